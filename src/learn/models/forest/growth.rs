@@ -1,0 +1,149 @@
+//! Grows one tree on a bootstrap sample.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::split::{Cut, Sample, Splitter};
+use super::tree::{Node, Tree};
+use super::{ForestParams, blend, ranks};
+use crate::learn::random::Rng;
+use crate::learn::{Matrix, simd};
+
+/// Draws `rows` rows with replacement, and returns how often each was drawn.
+pub fn bootstrap(rows: usize, rng: &mut Rng) -> Vec<u32> {
+    let mut draws = vec![0; rows];
+    (0..rows).for_each(|_| draws[rng.u32(..rows as u32) as usize] += 1);
+    draws
+}
+
+struct Feature<'a> {
+    column: usize,
+    values: &'a [f64],
+    ranks: Vec<u32>,
+}
+
+/// What all trees share.
+pub struct TrainingSet<'a> {
+    features: Vec<Feature<'a>>,
+    target: &'a [f64],
+    levels: Vec<f64>,
+}
+
+/// A node that is yet to be split or made a leaf.
+struct Bud {
+    node: usize,
+    samples: Range<usize>,
+    depth: usize,
+}
+
+impl<'a> TrainingSet<'a> {
+    pub fn new(matrix: &Matrix<'a>, columns: &[usize], target: &'a [f64]) -> Self {
+        let feature = |&column: &usize| {
+            let values = matrix.column(column);
+            Feature { column, values, ranks: ranks::ranks(values) }
+        };
+        Self {
+            features: columns.par_iter().map(feature).collect(),
+            target,
+            levels: ranks::levels(target),
+        }
+    }
+
+    /// Returns the tree, and the squared error that each feature's splits remove.
+    pub fn grow(&self, params: &ForestParams, draws: &[u32], mut rng: Rng) -> (Tree, Vec<f64>) {
+        let drawn = (0..).zip(draws).zip(&self.levels).filter(|((_, weight), _)| **weight > 0);
+        let mut samples: Vec<_> =
+            drawn.map(|((row, &weight), &level)| Sample { row, weight, level }).collect();
+        let mut spare = samples.clone();
+        let mut splitter = Splitter::new(simd::level(), params.min_leaf);
+        let mut deck: Vec<usize> = (0..self.features.len()).collect();
+        let tries = params.max_features.of(deck.len());
+
+        let mut gains = vec![0.0; deck.len()];
+        let mut nodes = vec![Node::Leaf(0.0)];
+        let mut buds = vec![Bud { node: 0, samples: 0..samples.len(), depth: 0 }];
+        while let Some(Bud { node, samples: range, depth }) = buds.pop() {
+            let samples = &mut samples[range.clone()];
+            let splittable =
+                params.max_depth.is_none_or(|limit| depth < limit) && splitter.begin(samples);
+            let cut = splittable
+                .then(|| self.choose(&mut splitter, &mut deck, tries, &mut rng))
+                .flatten();
+            let Some(cut) = cut else {
+                nodes[node] = Node::Leaf(self.mean(samples));
+                continue;
+            };
+            gains[cut.feature] += splitter.error_removed(cut);
+            let feature = &self.features[cut.feature];
+            let (count, threshold) = feature.partition(cut.rank, samples, &mut spare);
+            let (left, middle) = (nodes.len(), range.start + count);
+            nodes[node] =
+                Node::Split { column: feature.column as u32, threshold, left: left as u32 };
+            nodes.extend([Node::Leaf(0.0); 2]);
+            buds.push(Bud { node: left + 1, samples: middle..range.end, depth: depth + 1 });
+            buds.push(Bud { node: left, samples: range.start..middle, depth: depth + 1 });
+        }
+        nodes.shrink_to_fit();
+        (Tree(nodes), gains)
+    }
+
+    /// The best cut of `tries` features drawn without replacement.
+    ///
+    /// As in scikit-learn, a feature that is constant in the node counts as a try, but the draws go
+    /// on until one varies.
+    fn choose(
+        &self,
+        splitter: &mut Splitter,
+        deck: &mut [usize],
+        tries: usize,
+        rng: &mut Rng,
+    ) -> Option<Cut> {
+        let mut any_varied = false;
+        for drawn in 0..deck.len() {
+            if any_varied && (drawn >= tries || splitter.is_settled()) {
+                break;
+            }
+            deck.swap(drawn, rng.u32(drawn as u32..deck.len() as u32) as usize);
+            any_varied |= splitter.try_feature(deck[drawn], &self.features[deck[drawn]].ranks);
+        }
+        splitter.best()
+    }
+
+    fn mean(&self, samples: &[Sample]) -> f64 {
+        let mut total = 0;
+        samples.iter().fold(0.0, |mean, sample| {
+            total += sample.weight;
+            blend(
+                mean,
+                self.target[sample.row as usize],
+                f64::from(sample.weight) / f64::from(total),
+            )
+        })
+    }
+}
+
+impl Feature<'_> {
+    /// Moves the samples of up to `rank` to the front, keeping rows in order so that memory is read
+    /// forwards. Returns their number, and the midpoint of the gap between the two sides.
+    fn partition(&self, rank: u32, samples: &mut [Sample], spare: &mut [Sample]) -> (usize, f64) {
+        let (mut left, mut right) = (0, 0);
+        // Ranks with their rows in the low half, so that the nearest on each side needs no branch.
+        let (mut below, mut above) = (0, u64::MAX);
+        for index in 0..samples.len() {
+            let sample = samples[index];
+            let own = self.ranks[sample.row as usize];
+            let (goes_left, tagged) = (own <= rank, u64::from(own) << 32 | u64::from(sample.row));
+            below = below.max(std::hint::select_unpredictable(goes_left, tagged, 0));
+            above = above.min(std::hint::select_unpredictable(goes_left, u64::MAX, tagged));
+            (samples[left], spare[right]) = (sample, sample);
+            left += usize::from(goes_left);
+            right += usize::from(!goes_left);
+        }
+        samples[left..].copy_from_slice(&spare[..right]);
+        let [below, above] = [below, above].map(|tagged| self.values[tagged as u32 as usize]);
+        // The midpoint of adjacent floats can round up to the one that must go right.
+        let middle = below.midpoint(above);
+        (left, if middle < above { middle } else { below })
+    }
+}

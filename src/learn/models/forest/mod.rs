@@ -1,0 +1,106 @@
+//! A random forest (Breiman 2001), grown as scikit-learn's `RandomForestRegressor` grows it.
+
+mod growth;
+mod params;
+mod ranks;
+mod split;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Regressor;
+use crate::learn::matrix::is_constant;
+use crate::learn::{LearnError, Matrix, Progress, Seed, stats};
+use growth::TrainingSet;
+pub use params::{FeatureRule, ForestParams, MaxFeatures};
+use tree::Tree;
+
+/// Regression trees, each grown on a bootstrap sample, whose predictions are averaged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Forest {
+    trees: Vec<Tree>,
+    importance: Vec<f64>,
+}
+
+impl Forest {
+    /// Each input column's share of the variance that a tree's splits remove, averaged over the trees.
+    ///
+    /// The shares sum to 1, or are all 0 if no tree has a split that removes any.
+    pub fn importance(&self) -> &[f64] {
+        &self.importance
+    }
+}
+
+impl Regressor for Forest {
+    type Params = ForestParams;
+
+    fn fit(
+        params: &ForestParams,
+        features: &Matrix,
+        target: &[f64],
+        seed: Seed,
+        progress: &dyn Progress,
+    ) -> Result<Self, LearnError> {
+        if target.is_empty() {
+            let purpose = "a random forest".into();
+            return Err(LearnError::TooFewRows {
+                purpose,
+                needed: 1,
+                rows: 0,
+                remedy: "give it more molecules",
+            });
+        }
+        let count = params.trees.max(1) as u64;
+        progress.begin(count, "trees");
+        let mut importance = vec![0.0; features.width()];
+        let columns = features.varying_columns();
+        if columns.is_empty() || is_constant(target) {
+            progress.advance(count);
+            return Ok(Self { trees: vec![Tree::leaf(stats::mean(target))], importance });
+        }
+        let set = TrainingSet::new(features, &columns, target);
+        let grow = |index| {
+            let mut rng = seed.child(index).rng();
+            let grown = set.grow(params, &growth::bootstrap(target.len(), &mut rng), rng);
+            progress.advance(1);
+            grown
+        };
+        let (trees, gains): (Vec<_>, Vec<_>) = (0..count).into_par_iter().map(grow).unzip();
+        for mut gains in gains {
+            normalise(&mut gains);
+            columns.iter().zip(gains).for_each(|(&column, gain)| importance[column] += gain);
+        }
+        normalise(&mut importance);
+        Ok(Self { trees, importance })
+    }
+
+    fn predict(&self, features: &Matrix) -> Vec<f64> {
+        /// Rows that go down one tree before the next, while its nodes are in the cache.
+        const BLOCK: usize = 1024;
+        let mut means = vec![0.0; features.rows()];
+        means.par_chunks_mut(BLOCK).enumerate().for_each(|(block, means)| {
+            for (seen, tree) in self.trees.iter().enumerate() {
+                let share = 1.0 / (seen + 1) as f64;
+                for (row, mean) in (block * BLOCK..).zip(means.iter_mut()) {
+                    *mean = blend(*mean, tree.predict(features, row), share);
+                }
+            }
+        });
+        means
+    }
+}
+
+/// Takes `value` into a running mean, without overflow and exactly if the two are equal.
+fn blend(mean: f64, value: f64, share: f64) -> f64 {
+    mean + (share * value - share * mean)
+}
+
+fn normalise(shares: &mut [f64]) {
+    let total: f64 = shares.iter().sum();
+    if total > 0.0 {
+        shares.iter_mut().for_each(|share| *share /= total);
+    }
+}

@@ -1,0 +1,127 @@
+//! A multilayer perceptron: ReLU hidden layers and a linear output, trained in f32 with Adam.
+//!
+//! Every sum runs in index order within one vector lane, so neither the lane count nor the way in
+//! which threads share the work changes a bit of the result.
+
+mod adam;
+mod descent;
+mod grid;
+mod network;
+mod params;
+mod product;
+mod scaling;
+#[cfg(test)]
+mod tests;
+mod training;
+
+use pulp::{Simd, WithSimd};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Regressor;
+use crate::learn::matrix::is_constant;
+use crate::learn::{LearnError, Matrix, Progress, Seed, simd};
+use network::Network;
+pub use params::{Loss, MlpParams, Schedule};
+use scaling::{Inputs, Scaling};
+use training::{Trained, Training};
+
+/// The losses after one pass over the training rows, on the z-scores of the target.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Epoch {
+    /// The mean over the epoch's batches, each measured before its own update.
+    pub training_loss: f64,
+    /// Absent when no rows were set aside.
+    pub validation_loss: Option<f64>,
+}
+
+/// A trained network, with the scaling of its inputs and its target.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mlp {
+    inputs: Inputs,
+    target: Scaling,
+    /// Has no layers when there was nothing to learn.
+    trained: Trained,
+}
+
+impl Mlp {
+    /// The training curve; empty if the target or every feature was constant.
+    pub fn history(&self) -> &[Epoch] {
+        &self.trained.history
+    }
+
+    /// The index in [`Self::history`] of the epoch whose weights were kept.
+    pub fn best_epoch(&self) -> usize {
+        self.trained.best_epoch
+    }
+}
+
+impl Regressor for Mlp {
+    type Params = MlpParams;
+
+    fn fit(
+        params: &MlpParams,
+        features: &Matrix,
+        target: &[f64],
+        seed: Seed,
+        progress: &dyn Progress,
+    ) -> Result<Self, LearnError> {
+        if target.is_empty() {
+            let purpose = "a neural network".into();
+            return Err(LearnError::TooFewRows {
+                purpose,
+                needed: 1,
+                rows: 0,
+                remedy: "give it more molecules",
+            });
+        }
+        progress.begin(params.epochs as u64, "epochs");
+        let inputs = Inputs::fit(features);
+        let scaling = Scaling::of(target);
+        let trained = if inputs.width() == 0 || is_constant(target) {
+            progress.advance(params.epochs as u64);
+            Trained::default()
+        } else {
+            let rows = inputs.encode(features, 0..features.rows());
+            let target: Vec<f32> =
+                target.iter().map(|&value| scaling.snapped_score(value)).collect();
+            simd::level().dispatch(Training {
+                params,
+                rows: &rows,
+                target: &target,
+                seed,
+                progress,
+            })?
+        };
+        Ok(Self { inputs, target: scaling, trained })
+    }
+
+    fn predict(&self, features: &Matrix) -> Vec<f64> {
+        if self.trained.layers.is_empty() {
+            return vec![self.target.restore(0.0); features.rows()];
+        }
+        simd::level().dispatch(Prediction { model: self, features })
+    }
+}
+
+struct Prediction<'a> {
+    model: &'a Mlp,
+    features: &'a Matrix<'a>,
+}
+
+impl WithSimd for Prediction<'_> {
+    type Output = Vec<f64>;
+
+    fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
+        /// Rows encoded at a time, so that no copy of the whole matrix is made.
+        const BLOCK: usize = 512;
+        let Self { model, features } = self;
+        let network = Network::load(simd, &model.trained.layers);
+        let blocks = (0..features.rows()).into_par_iter().step_by(BLOCK);
+        let scores = blocks.flat_map_iter(|start| {
+            let block = model.inputs.encode(features, start..features.rows().min(start + BLOCK));
+            network.predict(&block.rows().collect::<Vec<_>>())
+        });
+        scores.map(|score| model.target.restore(score)).collect()
+    }
+}

@@ -1,0 +1,1 @@
+//! Checks against plain loops.
