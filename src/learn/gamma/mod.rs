@@ -48,7 +48,7 @@ pub fn gamma_test(
 ) -> Result<GammaTest, LearnError> {
     assert_eq!(features.rows(), target.len());
     check_testable(target, neighbors)?;
-    let neighborhoods = Neighborhoods::search(features, neighbors);
+    let neighborhoods = Neighborhoods::search(features, neighbors)?;
     let sizes = || neighborhoods.groups().map(<[usize]>::len);
     if sizes().len() == 1 {
         return Err(LearnError::NoVaryingFeature);

@@ -1,0 +1,289 @@
+//! Rules out pairs of points that are farther apart than the limits of both.
+//!
+//! Points are known here by their position in a k-d order, and a limit is a squared distance on the grid.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::grid::{Grid, Panels, TASK, batches};
+use super::lanes::{Kernel, LANES, Lanes, Level, set_bits, vectorized};
+use super::points::Points;
+use super::sketch;
+
+/// The limit of a point that wants no neighbours.
+pub const CLOSED: i32 = -1;
+/// The leading axes that order the points and make up the boxes.
+const BOX_AXES: usize = 8;
+/// With fewer columns, a pass over the sketch costs about what it saves.
+const SKETCHED_WIDTH: usize = 48;
+
+pub struct Screen {
+    level: Level,
+    /// For each position, its place among the members.
+    order: Vec<usize>,
+    whole: Panels,
+    sketch: Panels,
+    sketch_pays: bool,
+    boxes: Vec<Bounds>,
+    slack: f64,
+    sketch_slack: f64,
+}
+
+/// A point that may be near some points of a panel.
+#[derive(Clone, Copy, Default)]
+pub struct Hit {
+    pub distances: Lanes,
+    pub position: usize,
+    /// The lanes within the point's own limit.
+    pub wanted: u16,
+    /// The lanes that have the point within their limits.
+    pub wanting: u16,
+}
+
+/// Room for the points that pass each test.
+pub struct Survivors<const N: usize> {
+    boxed: [usize; N],
+    sketched: [usize; N],
+    hits: [Hit; N],
+}
+
+impl<const N: usize> Survivors<N> {
+    pub fn new() -> Self {
+        Self { boxed: [0; N], sketched: [0; N], hits: [Hit::default(); N] }
+    }
+}
+
+impl Screen {
+    /// Prepares `members`, which are at least two.
+    pub fn new(level: Level, points: &Points, members: &[usize]) -> Self {
+        let (grid, slack) = Grid::round(level, points, members);
+        let sketched = grid.width() >= SKETCHED_WIDTH;
+        let axes =
+            if sketched { (grid.width() / 4).clamp(16, 64).next_multiple_of(8) } else { BOX_AXES };
+        let sketch = sketch::project(level, &grid, axes);
+
+        let mut corners: Vec<_> =
+            (0..members.len()).map(|index| (corner(&sketch, index), index)).collect();
+        arrange(&mut corners);
+        let boxes = corners
+            .chunks(LANES)
+            .map(|panel| Bounds::around(panel.iter().map(|&(at, _)| Bounds::at(at))));
+        let order: Vec<usize> = corners.iter().map(|&(_, index)| index).collect();
+        let (whole, sketch) =
+            (Panels::new(level, &grid, &order), Panels::new(level, &sketch, &order));
+        let sketch_pays = sketched && 2 * sketch.inertia() > whole.inertia();
+        Self {
+            level,
+            order,
+            whole,
+            sketch,
+            sketch_pays,
+            boxes: boxes.collect(),
+            slack,
+            sketch_slack: sketch::slack(axes),
+        }
+    }
+
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    pub fn len(&self) -> usize {
+        self.order.len()
+    }
+
+    pub fn order(&self) -> &[usize] {
+        &self.order
+    }
+
+    /// In steps, the most by which a distance on the grid can differ from that in f64.
+    pub fn slack(&self) -> f64 {
+        self.slack
+    }
+
+    /// The limit that lets through every pair within `steps` of each other on the grid.
+    #[inline(always)]
+    pub fn limit(&self, steps: f64) -> i32 {
+        (steps + self.sketch_slack).powi(2) as i32
+    }
+
+    /// The squared distance from the box around some panels to that around others.
+    pub fn gap(&self, left: Range<usize>, right: Range<usize>) -> i32 {
+        let [left, right] =
+            [left, right].map(|panels| Bounds::around(self.boxes[panels].iter().copied()));
+        let gap = |axis: usize| {
+            (left.low[axis] - right.high[axis]).max(right.low[axis] - left.high[axis]).max(0)
+        };
+        (0..BOX_AXES).map(|axis| i32::from(gap(axis)).pow(2)).sum()
+    }
+
+    /// The squared distances on the grid from one position to all.
+    pub fn distances_from(&self, position: usize) -> Vec<i32> {
+        let panels = (0..self.boxes.len()).into_par_iter().with_min_len(TASK);
+        let measure = |panel| {
+            vectorized!(self.level, |simd| self.whole.distances(simd, [position; _], panel)[0].0)
+        };
+        let mut distances = panels.map(measure).collect::<Vec<_>>().into_flattened();
+        distances.truncate(self.len());
+        distances
+    }
+
+    /// For each point of a panel, the squared distance on the grid to the `k`th nearest other of `positions`,
+    /// which include the panel's own; `i32::MAX` if there are too few.
+    pub fn kth_distances(&self, panel: usize, positions: &[usize], k: usize) -> Lanes {
+        let mut least = vec![Lanes::splat(i32::MAX); k + 1];
+        vectorized!(self.level, |simd| for (batch, _) in
+            batches(positions).filter(|(batch, count)| *count == batch.len())
+        {
+            let mut rising = self.whole.distances(simd, batch, panel);
+            for rank in &mut least {
+                for distances in &mut rising {
+                    (*rank, *distances) = (rank.min(simd, *distances), rank.max(simd, *distances));
+                }
+            }
+        });
+        least[k]
+    }
+
+    /// Tests the points of the panels from `first` on, which have `limits`, against `panel`. Each pair
+    /// is reported from its earlier position only.
+    #[inline(always)]
+    pub fn hits<'a, K: Kernel, const N: usize>(
+        &self,
+        simd: K,
+        (first, limits): (usize, &[Lanes]),
+        (panel, panel_limits): (usize, Lanes),
+        survivors: &'a mut Survivors<N>,
+    ) -> &'a [Hit] {
+        let Survivors { boxed, sketched, hits } = survivors;
+        let limit_of =
+            |position: usize| Lanes::splat(limits[position / LANES - first].0[position % LANES]);
+        let widest = Lanes::splat(panel_limits.0.into_iter().fold(CLOSED, i32::max));
+        let mut count = 0;
+        for (other, &limits) in (first..).zip(limits) {
+            let gaps = self.boxes[panel].gaps(simd, self.sketch.panel(other));
+            for lane in
+                set_bits(gaps.at_most(simd, limits.max(simd, widest)) & self.occupied(other))
+            {
+                boxed[count] = other * LANES + lane;
+                count += 1;
+            }
+        }
+        let mut positions = &boxed[..count];
+
+        // Every entry is written and only survivors are counted, because a branch would be unpredictable.
+        if self.sketch_pays {
+            count = 0;
+            for (batch, real) in batches(positions) {
+                let distances = self.sketch.distances(simd, batch, panel);
+                for (index, position) in batch.into_iter().enumerate() {
+                    let near =
+                        distances[index].at_most(simd, limit_of(position).max(simd, panel_limits));
+                    sketched[count] = position;
+                    count += usize::from((near != 0) & (index < real));
+                }
+            }
+            positions = &sketched[..count];
+        }
+
+        count = 0;
+        for (batch, real) in batches(positions) {
+            let all = self.whole.distances(simd, batch, panel);
+            for (index, position) in batch.into_iter().enumerate() {
+                let distances = all[index];
+                let later = (u32::MAX << (position + 1).saturating_sub(panel * LANES)) as u16
+                    & self.occupied(panel);
+                let wanted = distances.at_most(simd, limit_of(position)) & later;
+                let wanting = distances.at_most(simd, panel_limits) & later;
+                hits[count] = Hit { distances, position, wanted, wanting };
+                count += usize::from((wanted | wanting != 0) & (index < real));
+            }
+        }
+        &hits[..count]
+    }
+
+    /// A bit for each lane of a panel that is not padding.
+    #[inline(always)]
+    fn occupied(&self, panel: usize) -> u16 {
+        u16::MAX >> ((panel + 1) * LANES).saturating_sub(self.len())
+    }
+}
+
+/// A point's place along the leading axes.
+type Corner = [i16; BOX_AXES];
+
+fn corner(sketch: &Grid, point: usize) -> Corner {
+    let coordinates = &sketch.point(point)[..BOX_AXES];
+    std::array::from_fn(|axis| coordinates[axis])
+}
+
+/// Where a run of panels is cut in two, both to order the points and to sweep them.
+pub fn half(panels: usize) -> usize {
+    panels / 2
+}
+
+/// Orders points so that each half, down to single panels, lies to one side along its most varied axis.
+fn arrange(points: &mut [(Corner, usize)]) {
+    if points.len() <= LANES {
+        return;
+    }
+    let sample = points.iter().step_by(points.len().div_ceil(64));
+    let count = sample.len() as f32;
+    let (mut sums, mut squares) = ([0.0; BOX_AXES], [0.0; BOX_AXES]);
+    for (corner, _) in sample {
+        for axis in 0..BOX_AXES {
+            let offset = f32::from(corner[axis] - points[0].0[axis]);
+            sums[axis] += offset;
+            squares[axis] += offset * offset;
+        }
+    }
+    let spread = |axis: usize| squares[axis] - sums[axis] * sums[axis] / count;
+    let axis =
+        (0..BOX_AXES).fold(0, |best, axis| if spread(axis) > spread(best) { axis } else { best });
+
+    let middle = half(points.len().div_ceil(LANES)) * LANES;
+    points.select_nth_unstable_by_key(middle, |(corner, _)| corner[axis]);
+    let (left, right) = points.split_at_mut(middle);
+    if middle >= TASK {
+        rayon::join(|| arrange(left), || arrange(right));
+    } else {
+        arrange(left);
+        arrange(right);
+    }
+}
+
+/// A box along the leading axes.
+#[derive(Clone, Copy)]
+struct Bounds {
+    low: Corner,
+    high: Corner,
+}
+
+impl Bounds {
+    fn at(corner: Corner) -> Self {
+        Self { low: corner, high: corner }
+    }
+
+    fn around(parts: impl Iterator<Item = Self>) -> Self {
+        parts.fold(Self { low: [i16::MAX; _], high: [i16::MIN; _] }, |all, part| Self {
+            low: std::array::from_fn(|axis| all.low[axis].min(part.low[axis])),
+            high: std::array::from_fn(|axis| all.high[axis].max(part.high[axis])),
+        })
+    }
+
+    /// The squared distance to each point of a panel of the sketch.
+    #[inline(always)]
+    fn gaps<K: Kernel>(&self, simd: K, panel: &[Lanes]) -> Lanes {
+        let mut sums = Lanes::splat(0);
+        for ((&low, &high), &at) in
+            self.low.as_chunks().0.iter().zip(self.high.as_chunks().0).zip(&panel[..BOX_AXES / 2])
+        {
+            let inside =
+                at.max_pairs(simd, Lanes::splat_pair(low)).min_pairs(simd, Lanes::splat_pair(high));
+            let gap = at.sub_pairs(simd, inside);
+            sums = sums.add(simd, gap.dot_pairs(simd, gap));
+        }
+        sums
+    }
+}

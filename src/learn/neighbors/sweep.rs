@@ -1,0 +1,155 @@
+//! Takes every pair of points through a [`Screen`] once, near ones first, on all threads.
+//!
+//! Tasks that run at the same time own different points, so nothing is locked, and each point meets
+//! its candidates in the same order on any number of threads.
+
+use std::ops::Range;
+
+use super::lanes::{LANES, Lanes, set_bits, vectorized};
+use super::screen::{CLOSED, Hit, Screen, Survivors, half};
+
+/// The panels that are tested against others together, few enough to stay in the cache.
+const BLOCK: usize = 32;
+
+/// What a search does with the pairs that the screen lets through.
+pub trait Collector: Sync {
+    /// What it keeps for each point.
+    type State: Send;
+
+    /// Takes a point at position `other` that is within `limit`, which it may lower.
+    fn offer(&self, state: &mut Self::State, limit: &mut i32, other: usize, distance: i32);
+}
+
+/// Offers each point all others within its limit. `limits` go by panel and `states` by position.
+pub fn sweep<C: Collector>(
+    screen: &Screen,
+    collector: &C,
+    limits: &mut [Lanes],
+    states: &mut [C::State],
+) {
+    Sweep { screen, collector }.within(Run { first: 0, limits, states });
+}
+
+/// Consecutive panels, with the right to change their points.
+struct Run<'a, S> {
+    first: usize,
+    limits: &'a mut [Lanes],
+    states: &'a mut [S],
+}
+
+impl<S> Run<'_, S> {
+    fn panels(&self) -> Range<usize> {
+        self.first..self.first + self.limits.len()
+    }
+
+    fn is_block(&self) -> bool {
+        self.limits.len() <= BLOCK
+    }
+
+    fn widest_limit(&self) -> i32 {
+        self.limits.iter().flat_map(|limits| limits.0).fold(CLOSED, i32::max)
+    }
+
+    fn halves(&mut self) -> (Run<'_, S>, Run<'_, S>) {
+        let middle = half(self.limits.len());
+        let (limits, states) =
+            (self.limits.split_at_mut(middle), self.states.split_at_mut(middle * LANES));
+        (
+            Run { first: self.first, limits: limits.0, states: states.0 },
+            Run { first: self.first + middle, limits: limits.1, states: states.1 },
+        )
+    }
+
+    #[inline(always)]
+    fn offer(
+        &mut self,
+        collector: &impl Collector<State = S>,
+        position: usize,
+        other: usize,
+        distance: i32,
+    ) {
+        let index = position - self.first * LANES;
+        collector.offer(
+            &mut self.states[index],
+            &mut self.limits[index / LANES].0[index % LANES],
+            other,
+            distance,
+        );
+    }
+
+    /// Offers the points of `panel` to the points of this run that hit it.
+    #[inline(always)]
+    fn take_panel(&mut self, collector: &impl Collector<State = S>, panel: usize, hits: &[Hit]) {
+        for hit in hits {
+            for lane in set_bits(hit.wanted) {
+                self.offer(collector, hit.position, panel * LANES + lane, hit.distances.0[lane]);
+            }
+        }
+    }
+
+    /// Offers the points that hit `panel`, which is in this run, to its points.
+    #[inline(always)]
+    fn take_hits(&mut self, collector: &impl Collector<State = S>, panel: usize, hits: &[Hit]) {
+        for hit in hits {
+            for lane in set_bits(hit.wanting) {
+                self.offer(collector, panel * LANES + lane, hit.position, hit.distances.0[lane]);
+            }
+        }
+    }
+}
+
+struct Sweep<'a, C> {
+    screen: &'a Screen,
+    collector: &'a C,
+}
+
+impl<C: Collector> Sweep<'_, C> {
+    fn within(&self, mut run: Run<C::State>) {
+        if run.is_block() {
+            return self.blocks(&mut run, None);
+        }
+        let (left, right) = run.halves();
+        rayon::join(|| self.within(left), || self.within(right));
+        let (mut left, mut right) = run.halves();
+        self.between(&mut left, &mut right);
+    }
+
+    fn between<'a>(&self, left: &mut Run<'a, C::State>, right: &mut Run<'a, C::State>) {
+        if self.gap(left, right) > left.widest_limit().max(right.widest_limit()) {
+            return;
+        }
+        if left.is_block() && right.is_block() {
+            return self.blocks(left, Some(right));
+        }
+        let ((mut a, mut b), (mut c, mut d)) = (left.halves(), right.halves());
+        if self.gap(&a, &d).min(self.gap(&b, &c)) < self.gap(&a, &c).min(self.gap(&b, &d)) {
+            std::mem::swap(&mut c, &mut d);
+        }
+        rayon::join(|| self.between(&mut a, &mut c), || self.between(&mut b, &mut d));
+        rayon::join(|| self.between(&mut a, &mut d), || self.between(&mut b, &mut c));
+    }
+
+    fn gap(&self, left: &Run<C::State>, right: &Run<C::State>) -> i32 {
+        self.screen.gap(left.panels(), right.panels())
+    }
+
+    /// Screens a block against a later one, or against itself.
+    #[inline(never)]
+    fn blocks<'a>(&self, left: &mut Run<'a, C::State>, mut right: Option<&mut Run<'a, C::State>>) {
+        let mut survivors = Survivors::<{ BLOCK * LANES }>::new();
+        vectorized!(self.screen.level(), |simd| for panel in
+            right.as_deref().unwrap_or(left).panels()
+        {
+            let owner = right.as_deref().unwrap_or(left);
+            let earlier = &left.limits[..left.limits.len().min(panel + 1 - left.first)];
+            let hits = self.screen.hits(
+                simd,
+                (left.first, earlier),
+                (panel, owner.limits[panel - owner.first]),
+                &mut survivors,
+            );
+            left.take_panel(self.collector, panel, hits);
+            right.as_deref_mut().unwrap_or(left).take_hits(self.collector, panel, hits);
+        });
+    }
+}
