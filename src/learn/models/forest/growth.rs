@@ -62,11 +62,14 @@ impl<'a> TrainingSet<'a> {
 
         let mut gains = vec![0.0; deck.len()];
         let mut nodes = vec![Node::Leaf(0.0)];
+        let mut splits = Vec::new();
         let mut buds = vec![Bud { node: 0, samples: 0..samples.len(), depth: 0 }];
         while let Some(Bud { node, samples: range, depth }) = buds.pop() {
             let samples = &mut samples[range.clone()];
             let splittable =
                 params.max_depth.is_none_or(|limit| depth < limit) && splitter.begin(samples);
+            // Every feature that parts two rows ties, so the first one drawn would win.
+            let tries = if samples.len() == 2 { 1 } else { tries };
             let cut = splittable
                 .then(|| self.choose(&mut splitter, &mut deck, tries, &mut rng))
                 .flatten();
@@ -76,13 +79,20 @@ impl<'a> TrainingSet<'a> {
             };
             gains[cut.feature] += splitter.error_removed(cut);
             let feature = &self.features[cut.feature];
-            let (count, threshold) = feature.partition(cut.rank, samples, &mut spare);
+            let (count, gap) = feature.partition(cut.rank, samples, &mut spare);
             let (left, middle) = (nodes.len(), range.start + count);
-            nodes[node] =
-                Node::Split { column: feature.column as u32, threshold, left: left as u32 };
+            splits.push((node, feature, gap, left as u32));
             nodes.extend([Node::Leaf(0.0); 2]);
             buds.push(Bud { node: left + 1, samples: middle..range.end, depth: depth + 1 });
             buds.push(Bud { node: left, samples: range.start..middle, depth: depth + 1 });
+        }
+        // Thresholds are looked up together, so that the cache misses overlap.
+        for (node, feature, gap, left) in splits {
+            nodes[node] = Node::Split {
+                column: feature.column as u32,
+                threshold: feature.midpoint(gap),
+                left,
+            };
         }
         nodes.shrink_to_fit();
         (Tree(nodes), gains)
@@ -99,13 +109,18 @@ impl<'a> TrainingSet<'a> {
         tries: usize,
         rng: &mut Rng,
     ) -> Option<Cut> {
-        let mut any_varied = false;
-        for drawn in 0..deck.len() {
-            if any_varied && (drawn >= tries || splitter.is_settled()) {
-                break;
+        /// Features fetched together.
+        const HAND: usize = 12;
+        let (mut drawn, mut any_varied) = (0, false);
+        while drawn < deck.len() && (drawn < tries || !any_varied) {
+            let hand = drawn..drawn + tries.saturating_sub(drawn).clamp(1, HAND);
+            drawn = hand.end;
+            for place in hand.clone() {
+                deck.swap(place, rng.u32(place as u32..deck.len() as u32) as usize);
             }
-            deck.swap(drawn, rng.u32(drawn as u32..deck.len() as u32) as usize);
-            any_varied |= splitter.try_feature(deck[drawn], &self.features[deck[drawn]].ranks);
+            any_varied |= splitter.try_features(
+                deck[hand].iter().map(|&index| (index, &*self.features[index].ranks)),
+            );
         }
         splitter.best()
     }
@@ -125,8 +140,13 @@ impl<'a> TrainingSet<'a> {
 
 impl Feature<'_> {
     /// Moves the samples of up to `rank` to the front, keeping rows in order so that memory is read
-    /// forwards. Returns their number, and the midpoint of the gap between the two sides.
-    fn partition(&self, rank: u32, samples: &mut [Sample], spare: &mut [Sample]) -> (usize, f64) {
+    /// forwards. Returns their number, and the rows on either side of the gap.
+    fn partition(
+        &self,
+        rank: u32,
+        samples: &mut [Sample],
+        spare: &mut [Sample],
+    ) -> (usize, [u32; 2]) {
         let (mut left, mut right) = (0, 0);
         // Ranks with their rows in the low half, so that the nearest on each side needs no branch.
         let (mut below, mut above) = (0, u64::MAX);
@@ -141,9 +161,12 @@ impl Feature<'_> {
             right += usize::from(!goes_left);
         }
         samples[left..].copy_from_slice(&spare[..right]);
-        let [below, above] = [below, above].map(|tagged| self.values[tagged as u32 as usize]);
+        (left, [below as u32, above as u32])
+    }
+
+    fn midpoint(&self, rows: [u32; 2]) -> f64 {
+        let [below, above] = rows.map(|row| self.values[row as usize]);
         // The midpoint of adjacent floats can round up to the one that must go right.
-        let middle = below.midpoint(above);
-        (left, if middle < above { middle } else { below })
+        Some(below.midpoint(above)).filter(|&middle| middle < above).unwrap_or(below)
     }
 }

@@ -84,9 +84,10 @@ impl Regressor for Forest {
         means.par_chunks_mut(BLOCK).enumerate().for_each(|(block, means)| {
             for (seen, tree) in self.trees.iter().enumerate() {
                 let share = 1.0 / (seen + 1) as f64;
-                for (row, mean) in (block * BLOCK..).zip(means.iter_mut()) {
-                    *mean = blend(*mean, tree.predict(features, row), share);
-                }
+                let first = block * BLOCK;
+                tree.descend(features, first..first + means.len(), |row, value| {
+                    means[row - first] = blend(means[row - first], value, share);
+                });
             }
         });
         means

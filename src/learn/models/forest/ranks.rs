@@ -8,12 +8,19 @@ pub fn ranks(values: &[f64]) -> Vec<u32> {
     // Plain integers sort fastest, so the row's number replaces the last bits of its key.
     let row_mask = (values.len() as u64).next_power_of_two() - 1;
     let row = |entry: u64| (entry & row_mask) as usize;
-    let mut entries: Vec<u64> =
-        (0..).zip(values).map(|(row, &value)| key(value) & !row_mask | row).collect();
+    // Padding and absent elements put many rows at the lowest value, and those need no sorting.
+    let lowest = values.iter().map(|&value| key(value)).min().unwrap_or(0);
+    let mut entries = vec![0; values.len()];
+    let mut count = 0;
+    for (row, key) in (0..).zip(values.iter().map(|&value| key(value))) {
+        entries[count] = key & !row_mask | row;
+        count += usize::from(key != lowest);
+    }
+    entries.truncate(count);
     entries.sort_unstable_by_key(|entry| entry & !row_mask);
 
-    let mut ranks = vec![0; values.len()];
-    let mut place = 0;
+    let mut place = values.len() - count;
+    let mut ranks = vec![place as u32 / 2; values.len()];
     for close in entries.chunk_by_mut(|a, b| a ^ b <= row_mask) {
         if close.len() > 1 {
             close.sort_unstable_by_key(|&entry| key(values[row(entry)]));

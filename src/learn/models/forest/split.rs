@@ -16,6 +16,8 @@ use crate::learn::simd::Arch;
 /// The most rows for which comparing all pairs is faster than buckets.
 const SMALL_NODE: usize = 64;
 const MOST_BUCKETS: usize = 256;
+/// The most 32-bit lanes at any level.
+const WIDEST_VECTOR: usize = 16;
 
 /// A row of the bootstrap sample.
 #[derive(Clone, Copy)]
@@ -60,15 +62,17 @@ struct Totals {
 
 impl Totals {
     #[inline(always)]
-    fn add(&mut self, other: &Self) {
-        self.weight += other.weight;
-        self.sum += other.sum;
-        self.positive += other.positive;
-        self.count += other.count;
+    fn add(&mut self, other: Self) {
+        *self = Self {
+            weight: self.weight + other.weight,
+            sum: self.sum + other.sum,
+            positive: self.positive + other.positive,
+            count: self.count + other.count,
+        };
     }
 }
 
-/// Searches one node after another: [`Self::begin`], then [`Self::try_feature`] for each feature.
+/// Searches one node after another: [`Self::begin`], then [`Self::try_features`].
 pub struct Splitter {
     arch: Arch,
     min_leaf: usize,
@@ -80,8 +84,8 @@ pub struct Splitter {
     terms: Vec<Totals>,
     /// A small node's weights and residuals in f32, which holds their sums exactly.
     small_terms: Vec<[f32; 2]>,
-    /// The current feature's rank for each row, and then padding.
-    ranks: Vec<u32>,
+    /// The ranks of the node's rows in a few features, each padded to whole vectors.
+    fetched: Vec<u32>,
     sorted: Vec<u64>,
     buckets: Box<[Totals; MOST_BUCKETS]>,
 }
@@ -97,7 +101,7 @@ impl Splitter {
             rows: Vec::new(),
             terms: Vec::new(),
             small_terms: Vec::new(),
-            ranks: Vec::new(),
+            fetched: Vec::new(),
             sorted: Vec::new(),
             buckets: Box::new([Totals::default(); MOST_BUCKETS]),
         }
@@ -121,22 +125,19 @@ impl Splitter {
         self.scale = (1u64 << if is_small { f32::MANTISSA_DIGITS } else { 48 }) as f64 / spread;
 
         // Rounding the running total, not each term, makes the terms sum to exactly zero.
-        let (mut running, mut rounded) = (0.0, 0);
-        self.terms.clear();
-        self.terms.extend(samples.iter().enumerate().map(|(index, sample)| {
-            running += weighted(sample, mean) * self.scale;
-            let before = std::mem::replace(
-                &mut rounded,
-                if index + 1 < samples.len() { running as i64 } else { 0 },
-            );
-            let sum = rounded - before;
-            Totals {
+        let (mut running, mut rounded, scale) = (0.0, 0.0, self.scale);
+        self.terms.resize(samples.len(), Totals::default());
+        for (index, (term, sample)) in self.terms.iter_mut().zip(samples).enumerate() {
+            running += weighted(sample, mean) * scale;
+            let next = if index + 1 < samples.len() { round(running) } else { 0.0 };
+            let sum = next - std::mem::replace(&mut rounded, next);
+            *term = Totals {
                 weight: f64::from(sample.weight),
-                sum: sum as f64,
-                positive: sum.max(0) as f64,
+                sum,
+                positive: greater(sum, 0.0),
                 count: 1.0,
-            }
-        }));
+            };
+        }
         self.small_terms.clear();
         if is_small {
             self.small_terms
@@ -144,19 +145,27 @@ impl Splitter {
         }
         self.rows.clear();
         self.rows.extend(samples.iter().map(|sample| sample.row));
-        self.ranks.resize(samples.len().max(SMALL_NODE), 0);
         self.best = Cut::NONE;
         true
     }
 
-    /// Looks for a better cut in a feature, given its rank in every row. Returns whether it varies.
-    pub fn try_feature(&mut self, feature: usize, ranks: &[u32]) -> bool {
-        self.arch.dispatch(Search { splitter: self, feature, ranks })
-    }
-
-    /// Whether no other feature can do better, because two rows can be parted in only one way.
-    pub fn is_settled(&self) -> bool {
-        self.rows.len() == 2
+    /// Looks for a better cut in some features, each given as its number and its rank in every row.
+    /// Returns whether any of them varies in the node.
+    pub fn try_features<'a>(
+        &mut self,
+        features: impl Iterator<Item = (usize, &'a [u32])> + Clone,
+    ) -> bool {
+        // Fetching for several features before searching any lets the cache misses overlap.
+        let mut fetched = std::mem::take(&mut self.fetched);
+        let stride = self.rows.len().next_multiple_of(WIDEST_VECTOR);
+        fetched.resize(fetched.len().max(stride * features.clone().count()), 0);
+        for ((_, ranks), slots) in features.clone().zip(fetched.chunks_exact_mut(stride)) {
+            slots.iter_mut().zip(&self.rows).for_each(|(slot, &row)| *slot = ranks[row as usize]);
+        }
+        let features = features.map(|(feature, _)| feature).zip(fetched.chunks_exact(stride));
+        let any_varied = self.arch.dispatch(Search { splitter: self, features });
+        self.fetched = fetched;
+        any_varied
     }
 
     pub fn best(&self) -> Option<Cut> {
@@ -169,27 +178,31 @@ impl Splitter {
     }
 
     /// The ranks at which a cut leaves `min_leaf` rows on each side.
-    fn allowed_ranks(&mut self) -> Range<u32> {
+    fn allowed_ranks(&mut self, ranks: &[u32]) -> Range<u32> {
         let count = self.rows.len();
         self.sorted.clear();
-        self.sorted.extend(self.ranks[..count].iter().map(|&rank| u64::from(rank)));
+        self.sorted.extend(ranks[..count].iter().map(|&rank| u64::from(rank)));
         let mut nth = |place| *self.sorted.select_nth_unstable(place).1 as u32;
         nth(self.min_leaf - 1)..nth(count - self.min_leaf)
     }
 
     /// Each lane takes one row's rank as its cut, and sums the rows that would go left.
     #[inline(always)]
-    fn compare_pairs<S: Simd>(&mut self, simd: S, feature: usize, allowed: Range<u32>) {
+    fn compare_pairs<S: Simd>(
+        &mut self,
+        simd: S,
+        feature: usize,
+        ranks: &[u32],
+        allowed: Range<u32>,
+    ) {
         let count = self.rows.len();
         let (zero, total) = (simd.splat_f32s(0.0), simd.splat_f32s(self.weight as f32));
-        let cuts = S::as_simd_i32s(bytemuck::cast_slice(
-            &self.ranks[..count.next_multiple_of(S::I32_LANES)],
-        ))
-        .0;
+        let cuts =
+            S::as_simd_i32s(bytemuck::cast_slice(&ranks[..count.next_multiple_of(S::I32_LANES)])).0;
         for (first, &cuts) in (0..).step_by(S::I32_LANES).zip(cuts) {
             let (mut weights, mut sums) = (zero, zero);
             // The right side is summed, which scores the same and needs one comparison.
-            for (&rank, &[weight, sum]) in self.ranks.iter().zip(&self.small_terms) {
+            for (&rank, &[weight, sum]) in ranks.iter().zip(&self.small_terms) {
                 let goes_right = simd.greater_than_i32s(simd.splat_i32s(rank as i32), cuts);
                 weights = simd
                     .add_f32s(weights, simd.select_f32s(goes_right, simd.splat_f32s(weight), zero));
@@ -205,7 +218,7 @@ impl Splitter {
                 continue;
             }
             let scores: &[f32] = bytemuck::cast_slice(std::slice::from_ref(&scores));
-            for (rank, &score) in self.ranks[first..count].iter().zip(scores) {
+            for (rank, &score) in ranks[first..count].iter().zip(scores) {
                 if allowed.contains(rank) {
                     self.best.offer(feature, *rank, f64::from(score));
                 }
@@ -214,16 +227,22 @@ impl Splitter {
     }
 
     #[inline(always)]
-    fn search_buckets(&mut self, feature: usize, lowest: u32, highest: u32, allowed: Range<u32>) {
+    fn search_buckets(
+        &mut self,
+        feature: usize,
+        ranks: &[u32],
+        (lowest, highest): (u32, u32),
+        allowed: Range<u32>,
+    ) {
         let (count, total) = (self.rows.len(), self.weight);
-        let ranks = &self.ranks[..count];
         let wanted = (count / 4).min(MOST_BUCKETS) as u32;
         let shift = u32::BITS - ((highest - lowest) / wanted).leading_zeros();
         let bucket_of = |rank: u32| ((rank - lowest) >> shift) as usize % MOST_BUCKETS;
         let used = bucket_of(highest) + 1;
         self.buckets[..used].fill(Totals::default());
-        for (&rank, term) in ranks.iter().zip(&self.terms) {
-            self.buckets[bucket_of(rank)].add(term);
+        let buckets = &mut *self.buckets;
+        for (&rank, &term) in ranks.iter().zip(&self.terms) {
+            buckets[bucket_of(rank)].add(term);
         }
 
         let balance = |weight: f64| weight * (total - weight);
@@ -241,7 +260,7 @@ impl Splitter {
         {
             let (own, before) = (*bucket, left);
             *bucket = before;
-            left.add(&own);
+            left.add(own);
             offer(&mut self.best, lowest + (((index as u32 + 1) << shift) - 1), &left);
             let reach = greater(before.sum + own.positive, own.positive - left.sum);
             let narrowest = -greater(-balance(before.weight + 1.0), -balance(left.weight - 1.0));
@@ -265,7 +284,7 @@ impl Splitter {
         for inside in sorted.chunk_by(|&a, &b| bucket_of(rank_of(a)) == bucket_of(rank_of(b))) {
             let mut left = self.buckets[bucket_of(rank_of(inside[0]))];
             for pair in inside.windows(2) {
-                left.add(&self.terms[pair[0] as u32 as usize]);
+                left.add(self.terms[pair[0] as u32 as usize]);
                 if rank_of(pair[0]) < rank_of(pair[1]) {
                     offer(&mut self.best, rank_of(pair[0]), &left);
                 }
@@ -274,39 +293,50 @@ impl Splitter {
     }
 }
 
+/// The nearest whole number, for magnitudes below 2^51. `f64::round` is a library call on plain x86-64.
+fn round(value: f64) -> f64 {
+    const NO_FRACTION: f64 = (3u64 << 51) as f64;
+    value + NO_FRACTION - NO_FRACTION
+}
+
 /// One instruction, where `f64::max` spends several on NaN.
 #[inline(always)]
 fn greater(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
-struct Search<'a> {
+struct Search<'a, F> {
     splitter: &'a mut Splitter,
-    feature: usize,
-    ranks: &'a [u32],
+    features: F,
 }
 
-impl WithSimd for Search<'_> {
+impl<'a, F: Iterator<Item = (usize, &'a [u32])>> WithSimd for Search<'_, F> {
     type Output = bool;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> bool {
-        let Self { splitter, feature, ranks } = self;
-        let (mut lowest, mut highest) = (u32::MAX, 0);
-        for (slot, &row) in splitter.ranks.iter_mut().zip(&splitter.rows) {
-            *slot = ranks[row as usize];
-            (lowest, highest) = (lowest.min(*slot), highest.max(*slot));
+        let Self { splitter, features } = self;
+        let mut any_varied = false;
+        for (feature, padded) in features {
+            let ranks = &padded[..splitter.rows.len()];
+            let (lowest, highest) = ranks.iter().fold((u32::MAX, 0), |(lowest, highest), &rank| {
+                (lowest.min(rank), highest.max(rank))
+            });
+            if lowest == highest {
+                continue;
+            }
+            any_varied = true;
+            let allowed = if splitter.min_leaf == 1 {
+                lowest..highest
+            } else {
+                splitter.allowed_ranks(ranks)
+            };
+            if ranks.len() <= SMALL_NODE {
+                splitter.compare_pairs(simd, feature, padded, allowed);
+            } else {
+                splitter.search_buckets(feature, ranks, (lowest, highest), allowed);
+            }
         }
-        if lowest == highest {
-            return false;
-        }
-        let allowed =
-            if splitter.min_leaf == 1 { lowest..highest } else { splitter.allowed_ranks() };
-        if splitter.rows.len() <= SMALL_NODE {
-            splitter.compare_pairs(simd, feature, allowed);
-        } else {
-            splitter.search_buckets(feature, lowest, highest, allowed);
-        }
-        true
+        any_varied
     }
 }

@@ -1,5 +1,7 @@
 //! A fitted tree.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::learn::Matrix;
@@ -24,16 +26,27 @@ impl Tree {
         Self(vec![Node::Leaf(value)])
     }
 
-    pub fn predict(&self, features: &Matrix, row: usize) -> f64 {
-        let mut index = 0;
-        loop {
-            match self.0[index] {
-                Node::Leaf(value) => return value,
-                Node::Split { column, threshold, left } => {
-                    index = left as usize
-                        + usize::from(features.column(column as usize)[row] > threshold);
+    /// Calls `arrive` with each of `rows` and the value of its leaf.
+    pub fn descend(
+        &self,
+        features: &Matrix,
+        rows: Range<usize>,
+        mut arrive: impl FnMut(usize, f64),
+    ) {
+        // All rows take one step before any takes the next, so that their cache misses overlap.
+        let mut walkers: Vec<(usize, usize)> = rows.map(|row| (row, 0)).collect();
+        while !walkers.is_empty() {
+            walkers.retain_mut(|(row, node)| match self.0[*node] {
+                Node::Leaf(value) => {
+                    arrive(*row, value);
+                    false
                 }
-            }
+                Node::Split { column, threshold, left } => {
+                    *node = left as usize
+                        + usize::from(features.column(column as usize)[*row] > threshold);
+                    true
+                }
+            });
         }
     }
 }

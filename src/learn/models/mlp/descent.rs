@@ -11,7 +11,7 @@ use super::adam::{Step, Update};
 use super::grid::Grid;
 use super::network::{Network, PASS_ROWS, Pass};
 use super::params::Loss;
-use super::product::{Columns, multiply};
+use super::product::{Columns, Row, multiply};
 
 /// Rows of weights that move together: a multiple of every tile's height.
 const WEIGHT_ROWS: usize = 48;
@@ -23,6 +23,7 @@ const WORTH_SHARING: usize = 2_000_000;
 struct LayerState {
     /// For each row of the batch, the slope of the loss with respect to the layer's sums.
     deltas: Grid,
+    gradient: Grid,
     means: Grid,
     squares: Grid,
 }
@@ -40,11 +41,8 @@ impl<S: Simd> Descent<S> {
     pub fn new(network: Network<S>, loss: Loss, batch_size: usize) -> Self {
         let state = |layer: &Grid| {
             let zeros = |height| Grid::zeros(height, layer.width(), S::F32_LANES);
-            LayerState {
-                deltas: zeros(batch_size),
-                means: zeros(layer.height()),
-                squares: zeros(layer.height()),
-            }
+            let [gradient, means, squares] = [layer.height(); 3].map(zeros);
+            LayerState { deltas: zeros(batch_size), gradient, means, squares }
         };
         let weights: usize = network.layers.iter().map(|layer| layer.values().len()).sum();
         Self {
@@ -61,14 +59,20 @@ impl<S: Simd> Descent<S> {
         &self.network
     }
 
+    /// The last step's gradient for one layer.
+    #[cfg(test)]
+    pub fn gradient(&self, layer: usize) -> &Grid {
+        &self.states[layer].gradient
+    }
+
     /// Returns the batch's total loss before the step.
-    pub fn step(&mut self, rows: &[&[f32]], target: &[f32], step: Step) -> f64 {
+    pub fn step(&mut self, rows: &[Row], target: &[f32], step: Step) -> f64 {
         let total = self.propagate(rows, target);
         self.update(rows, step);
         total
     }
 
-    fn propagate(&mut self, rows: &[&[f32]], target: &[f32]) -> f64 {
+    fn propagate(&mut self, rows: &[Row], target: &[f32]) -> f64 {
         let Self { network, transposes, passes, states, .. } = self;
         network.transpose_into(transposes);
         let mut deltas: Vec<_> = states
@@ -89,7 +93,7 @@ impl<S: Simd> Descent<S> {
         totals.iter().sum()
     }
 
-    fn update(&mut self, rows: &[&[f32]], step: Step) {
+    fn update(&mut self, rows: &[Row], step: Step) {
         let simd = self.network.simd;
         for (index, (layer, state)) in
             self.network.layers.iter_mut().zip(&mut self.states).enumerate()
@@ -97,38 +101,29 @@ impl<S: Simd> Descent<S> {
             let mut below = Vec::new();
             if index > 0 {
                 below.reserve(rows.len());
-                below.extend(
-                    self.passes
-                        .iter()
-                        .flat_map(|pass| pass.activations[index - 1].rows())
-                        .take(rows.len()),
-                );
+                for (pass, rows) in self.passes.iter().zip(rows.chunks(PASS_ROWS)) {
+                    below.extend(
+                        pass.activations[index - 1].rows().take(rows.len()).map(Row::dense),
+                    );
+                }
             }
             let rows = if index > 0 { &below } else { rows };
-            let (stride, biases) = (layer.stride(), layer.height() - 1);
-            let block = WEIGHT_ROWS * stride;
-            let LayerState { deltas, means, squares } = state;
-            let moments =
-                means.values_mut().chunks_mut(block).zip(squares.values_mut().chunks_mut(block));
+            let stride = layer.stride();
+            let LayerState { deltas, gradient, means, squares } = state;
+            let [weights, gradient, means, squares] = [layer, gradient, means, squares]
+                .map(|grid| grid.values_mut().chunks_mut(WEIGHT_ROWS * stride));
             let blocks =
-                (0..).step_by(WEIGHT_ROWS).zip(layer.values_mut().chunks_mut(block).zip(moments));
-            map_blocks(self.shared, blocks, |(first, (weights, (means, squares)))| {
-                let mut gradient = Grid::zeros(weights.len() / stride, stride, S::F32_LANES);
-                multiply(
-                    simd,
-                    Columns { rows, first },
-                    deltas.values(),
-                    stride,
-                    gradient.values_mut(),
-                );
-                // The biases, in the layer's last row, do not decay.
-                let decaying = weights.len().min((biases - first) * stride);
+                (0..).step_by(WEIGHT_ROWS).zip(weights.zip(gradient).zip(means.zip(squares)));
+            map_blocks(self.shared, blocks, |(first, ((weights, gradient), (means, squares)))| {
+                let inputs = Columns::new(rows, first..first + weights.len() / stride);
+                multiply(simd, inputs, deltas, gradient);
+                let biases = if first == 0 { stride } else { 0 };
                 for (part, step) in
-                    [(0..decaying, step), (decaying..weights.len(), step.without_decay())]
+                    [(0..biases, step.without_decay()), (biases..weights.len(), step)]
                 {
                     simd.vectorize(Update {
                         step,
-                        gradient: &gradient.values()[part.clone()],
+                        gradient: &gradient[part.clone()],
                         weights: &mut weights[part.clone()],
                         means: &mut means[part.clone()],
                         squares: &mut squares[part],

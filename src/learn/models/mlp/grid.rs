@@ -3,7 +3,7 @@
 use std::slice::{ChunksExact, ChunksExactMut};
 
 /// The f32 values in a cache line.
-const LINE: usize = 16;
+pub const LINE: usize = 16;
 
 /// A row-major matrix that starts on a cache line, with rows padded by zeros to whole vectors.
 pub struct Grid {
@@ -17,6 +17,8 @@ pub struct Grid {
 impl Grid {
     pub fn zeros(height: usize, width: usize, lanes: usize) -> Self {
         let stride = width.next_multiple_of(lanes);
+        // Rows a large power of two apart would all compete for the same few sets of the cache.
+        let stride = if stride.is_multiple_of(4 * LINE) { stride + LINE } else { stride };
         let storage = vec![0.0; height * stride + LINE];
         let start = storage.as_ptr().align_offset(LINE * size_of::<f32>()).min(LINE);
         Self { storage, start, height, width, stride }
@@ -41,10 +43,6 @@ impl Grid {
 
     pub fn values_mut(&mut self) -> &mut [f32] {
         &mut self.storage[self.start..][..self.height * self.stride]
-    }
-
-    pub fn row(&self, index: usize) -> &[f32] {
-        &self.values()[index * self.stride..][..self.stride]
     }
 
     pub fn rows(&self) -> ChunksExact<'_, f32> {

@@ -1,7 +1,8 @@
 //! A multilayer perceptron: ReLU hidden layers and a linear output, trained in f32 with Adam.
 //!
 //! Every sum runs in index order within one vector lane, so neither the lane count nor the way in
-//! which threads share the work changes a bit of the result.
+//! which threads share the work changes a bit of the result. Only the scalar level, which has no
+//! fused multiply-add, rounds differently.
 
 mod adam;
 mod descent;
@@ -23,6 +24,7 @@ use crate::learn::matrix::is_constant;
 use crate::learn::{LearnError, Matrix, Progress, Seed, simd};
 use network::Network;
 pub use params::{Loss, MlpParams, Schedule};
+use product::Row;
 use scaling::{Inputs, Scaling};
 use training::{Trained, Training};
 
@@ -120,7 +122,7 @@ impl WithSimd for Prediction<'_> {
         let blocks = (0..features.rows()).into_par_iter().step_by(BLOCK);
         let scores = blocks.flat_map_iter(|start| {
             let block = model.inputs.encode(features, start..features.rows().min(start + BLOCK));
-            network.predict(&block.rows().collect::<Vec<_>>())
+            network.predict(&block.rows().map(Row::trimmed).collect::<Vec<_>>())
         });
         scores.map(|score| model.target.restore(score)).collect()
     }

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::grid::Grid;
 use super::params::Loss;
-use super::product::{Rows, multiply};
+use super::product::{Row, Rows, multiply};
 use crate::learn::random::Rng;
 
 /// The most rows in one [`Pass`].
 pub const PASS_ROWS: usize = 64;
 
-/// A layer without padding: a row of `units` weights for each input, and then the biases.
+/// A layer without padding: a row of `units` biases, and then a row of weights for each input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SavedLayer {
     pub units: usize,
@@ -23,9 +23,8 @@ impl SavedLayer {
     /// Glorot's uniform weights and zero biases, as in Keras.
     pub fn random(inputs: usize, units: usize, rng: &mut Rng) -> Self {
         let limit = (6.0 / (inputs + units) as f32).sqrt();
-        let mut weights: Vec<f32> =
-            (0..inputs * units).map(|_| limit * (2.0 * rng.f32() - 1.0)).collect();
-        weights.resize((inputs + 1) * units, 0.0);
+        let mut weights = vec![0.0; units];
+        weights.extend((0..inputs * units).map(|_| limit * (2.0 * rng.f32() - 1.0)));
         Self { units, weights }
     }
 }
@@ -56,7 +55,7 @@ impl<S: Simd> Network<S> {
         self.layers.iter().map(trim).collect()
     }
 
-    pub fn predict(&self, rows: &[&[f32]]) -> Vec<f32> {
+    pub fn predict(&self, rows: &[Row]) -> Vec<f32> {
         let mut outputs = vec![0.0; rows.len()];
         let blocks = outputs.par_chunks_mut(PASS_ROWS).zip(rows.par_chunks(PASS_ROWS));
         blocks.with_min_len(8).for_each_init(
@@ -80,12 +79,12 @@ impl<S: Simd> Network<S> {
     /// Writes the transposed weights of every layer but the first, without the biases.
     pub fn transpose_into(&self, transposes: &mut [Grid]) {
         for (layer, transpose) in self.layers[1..].iter().zip(transposes) {
-            let inputs = transpose.width();
-            for (unit, row) in transpose.rows_mut().enumerate() {
-                row[..inputs]
-                    .iter_mut()
-                    .zip(layer.rows())
-                    .for_each(|(slot, weights)| *slot = weights[unit]);
+            let stride = transpose.stride();
+            let transpose = transpose.values_mut();
+            for (input, weights) in layer.rows().skip(1).enumerate() {
+                for (unit, &weight) in weights[..layer.width()].iter().enumerate() {
+                    transpose[unit * stride + input] = weight;
+                }
             }
         }
     }
@@ -95,7 +94,7 @@ impl<S: Simd> Network<S> {
 pub struct Pass {
     /// Each layer's values before the ReLU.
     sums: Vec<Grid>,
-    /// Each hidden layer's values after it, and then the 1 that multiplies the next bias.
+    /// For each hidden layer, the 1 that multiplies the next biases and then the values after the ReLU.
     pub activations: Vec<Grid>,
 }
 
@@ -115,14 +114,17 @@ impl Pass {
         }
     }
 
-    pub fn forward<S: Simd>(&mut self, network: &Network<S>, rows: &[&[f32]]) {
+    pub fn forward<S: Simd>(&mut self, network: &Network<S>, rows: &[Row]) {
         let simd = network.simd;
         for (index, (layer, sums)) in network.layers.iter().zip(&mut self.sums).enumerate() {
-            let below = index.checked_sub(1).map(|below| row_list(&self.activations[below]));
+            let mut below = Vec::new();
+            if index > 0 {
+                below.extend(self.activations[index - 1].rows().take(rows.len()).map(Row::dense));
+            }
             let inputs =
-                Rows { rows: below.as_ref().map_or(rows, |below| below), width: layer.height() };
+                Rows { rows: if index > 0 { &below } else { rows }, width: layer.height() };
             let filled = &mut sums.values_mut()[..rows.len() * layer.stride()];
-            multiply(simd, inputs, layer.values(), layer.stride(), filled);
+            multiply(simd, inputs, layer, filled);
             if let Some(activations) = self.activations.get_mut(index) {
                 simd.vectorize(
                     #[inline(always)]
@@ -154,9 +156,10 @@ impl Pass {
         }
         for (index, transpose) in transposes.iter().enumerate().rev() {
             let (lower, upper) = deltas.split_at_mut(index + 1);
-            let above: Vec<_> = upper[0].chunks_exact(self.sums[index + 1].stride()).collect();
+            let above: Vec<_> =
+                upper[0].chunks_exact(self.sums[index + 1].stride()).map(Row::dense).collect();
             let above = Rows { rows: &above, width: transpose.height() };
-            multiply(simd, above, transpose.values(), transpose.stride(), lower[index]);
+            multiply(simd, above, transpose, lower[index]);
             simd.vectorize(
                 #[inline(always)]
                 || {
@@ -170,17 +173,14 @@ impl Pass {
     }
 }
 
-fn row_list(grid: &Grid) -> [&[f32]; PASS_ROWS] {
-    std::array::from_fn(|index| grid.row(index))
-}
-
 #[inline(always)]
 fn rectify<S: Simd>(simd: S, sums: &Grid, activations: &mut Grid, count: usize) {
     for (row, activation) in sums.rows().zip(activations.rows_mut()).take(count) {
-        for (slot, &sum) in S::as_mut_simd_f32s(activation).0.iter_mut().zip(S::as_simd_f32s(row).0)
+        for (slot, &sum) in
+            S::as_mut_simd_f32s(&mut activation[1..]).0.iter_mut().zip(S::as_simd_f32s(row).0)
         {
             *slot = simd.max_f32s(sum, simd.splat_f32s(0.0));
         }
-        activation[sums.width()] = 1.0;
+        activation[0] = 1.0;
     }
 }

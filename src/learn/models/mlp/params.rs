@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 pub struct MlpParams {
     /// The number of units in each hidden layer.
-    #[schemars(length(max = 16), inner(range(min = 1, max = 4096)))]
+    #[schemars(length(max = 8), inner(range(min = 1, max = 4096)))]
     pub hidden: Vec<usize>,
     /// The number of passes over the training molecules.
     #[schemars(range(min = 1, max = 1_000_000))]
@@ -24,7 +24,7 @@ pub struct MlpParams {
     /// The share of training molecules set aside to choose the best epoch; 0 keeps the last epoch.
     #[schemars(range(min = 0, max = 0.9))]
     pub validation: f64,
-    /// Decoupled (AdamW) decay: each step shrinks the weights by this times the learning rate.
+    /// Decoupled (AdamW) decay: each step shrinks weights by this times the learning rate; the paper has 0.
     #[schemars(range(min = 0, max = 100))]
     pub weight_decay: f64,
     /// How the learning rate changes during training.
@@ -40,7 +40,7 @@ impl Default for MlpParams {
             learning_rate: 0.001,
             loss: Loss::Mae,
             validation: 0.1,
-            weight_decay: 0.0,
+            weight_decay: 0.1,
             schedule: Schedule::Constant,
         }
     }

@@ -4,112 +4,184 @@
 //! order. The left factor is read in place, through a list of rows, so a batch is never copied.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use pulp::{Simd, WithSimd};
 
+use super::grid::{Grid, LINE};
+
+/// A row of the left factor.
+#[derive(Clone, Copy, Default)]
+pub struct Row<'a> {
+    pub values: &'a [f32],
+    /// The values from here on are zero, and products may skip them.
+    pub filled: usize,
+}
+
+impl<'a> Row<'a> {
+    pub fn dense(values: &'a [f32]) -> Self {
+        Self { values, filled: values.len() }
+    }
+
+    pub fn trimmed(values: &'a [f32]) -> Self {
+        Self {
+            values,
+            filled: values.iter().rposition(|&value| value != 0.0).map_or(0, |last| last + 1),
+        }
+    }
+}
+
 /// The left factor of a product.
 pub trait Left: Copy {
+    /// Terms summed in one sweep: few enough that what the sweep reuses stays in the first cache.
+    const SWEEP: usize;
+
     /// The length of the sums.
     fn depth(self) -> usize;
 
-    /// For each of the terms `start..start + count`, the entries in rows `row..row + ROWS`.
+    /// The entries in rows `row..row + ROWS` for each of `terms`, less some at the end that are zero.
     fn entries<const ROWS: usize>(
         self,
         row: usize,
-        start: usize,
-        count: usize,
+        terms: Range<usize>,
     ) -> impl Iterator<Item = [f32; ROWS]>;
+
+    /// Prefetches for what follows the tile at `rows` and `terms`: shuffled rows lie where the
+    /// processor cannot guess.
+    fn look_ahead(self, rows: Range<usize>, terms: Range<usize>);
 }
 
-/// The first `width` columns of some rows.
+/// The first `width` columns of some rows. Fastest when neighbours are filled about as far.
 #[derive(Clone, Copy)]
 pub struct Rows<'a> {
-    pub rows: &'a [&'a [f32]],
+    pub rows: &'a [Row<'a>],
     pub width: usize,
 }
 
 impl Left for Rows<'_> {
+    const SWEEP: usize = 320;
+
     fn depth(self) -> usize {
         self.width
     }
 
     #[inline(always)]
-    fn entries<const ROWS: usize>(
-        self,
-        row: usize,
-        start: usize,
-        count: usize,
-    ) -> impl Iterator<Item = [f32; ROWS]> {
-        let mut rows = [&[][..]; ROWS];
-        for (part, whole) in rows.iter_mut().zip(&self.rows[row..row + ROWS]) {
-            *part = &whole[start..][..count];
+    fn look_ahead(self, rows: Range<usize>, terms: Range<usize>) {
+        for row in self.rows.iter().skip(rows.end).take(rows.len()) {
+            let wanted = row.values.get(terms.start..terms.end.min(row.filled)).unwrap_or_default();
+            wanted.chunks(LINE).for_each(prefetch);
         }
-        // SAFETY: every row was cut to `count` entries just above.
-        (0..count).map(move |term| from_fn(|i| unsafe { *rows[i].get_unchecked(term) }))
-    }
-}
-
-/// The transpose of some rows, from column `first` on.
-#[derive(Clone, Copy)]
-pub struct Columns<'a> {
-    pub rows: &'a [&'a [f32]],
-    pub first: usize,
-}
-
-impl Left for Columns<'_> {
-    fn depth(self) -> usize {
-        self.rows.len()
     }
 
     #[inline(always)]
     fn entries<const ROWS: usize>(
         self,
         row: usize,
-        start: usize,
-        count: usize,
+        terms: Range<usize>,
     ) -> impl Iterator<Item = [f32; ROWS]> {
-        let column = self.first + row;
-        self.rows[start..][..count].iter().map(move |row| {
-            let entries = &row[column..column + ROWS];
-            from_fn(|i| entries[i])
-        })
+        let mut rows = [&[][..]; ROWS];
+        let mut filled = 0;
+        for (part, whole) in rows.iter_mut().zip(&self.rows[row..row + ROWS]) {
+            *part = &whole.values[..terms.end];
+            filled = filled.max(whole.filled);
+        }
+        // SAFETY: every row was cut to `terms.end` entries just above.
+        (terms.start..terms.end.min(filled))
+            .map(move |term| from_fn(|i| unsafe { *rows[i].get_unchecked(term) }))
     }
 }
 
-/// Sets `out` to `left` times `right`. The rows of both are `stride` long, a whole number of vectors.
-pub fn multiply<S: Simd>(simd: S, left: impl Left, right: &[f32], stride: usize, out: &mut [f32]) {
-    simd.vectorize(Product { left, right, stride, out });
+/// The transpose of some rows, cut to a range of columns. Fastest when the fullest rows come first.
+#[derive(Clone, Copy)]
+pub struct Columns<'a> {
+    rows: &'a [Row<'a>],
+    first: usize,
+    /// No row is shorter.
+    end: usize,
+}
+
+impl<'a> Columns<'a> {
+    pub fn new(rows: &'a [Row<'a>], columns: Range<usize>) -> Self {
+        assert!(rows.iter().all(|row| row.values.len() >= columns.end));
+        let used = rows.iter().rposition(|row| row.filled > columns.start).unwrap_or(0) + 1;
+        Self { rows: &rows[..used], first: columns.start, end: columns.end }
+    }
+}
+
+impl Left for Columns<'_> {
+    const SWEEP: usize = 32;
+
+    fn depth(self) -> usize {
+        self.rows.len()
+    }
+
+    #[inline(always)]
+    fn look_ahead(self, rows: Range<usize>, terms: Range<usize>) {
+        for row in self.rows.iter().skip(terms.end).take(terms.len()) {
+            prefetch(&row.values[self.first + rows.start..]);
+        }
+    }
+
+    #[inline(always)]
+    fn entries<const ROWS: usize>(
+        self,
+        row: usize,
+        terms: Range<usize>,
+    ) -> impl Iterator<Item = [f32; ROWS]> {
+        let column = self.first + row;
+        assert!(column + ROWS <= self.end);
+        // SAFETY: `new` checked that every row reaches `end`.
+        self.rows[terms]
+            .iter()
+            .map(move |row| from_fn(|i| unsafe { *row.values.get_unchecked(column + i) }))
+    }
+}
+
+/// Asks for the cache line in which `values` starts. Only a hint, which stable Rust offers on x86 alone.
+#[inline(always)]
+fn prefetch(_values: &[f32]) {
+    // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+            _values.as_ptr().cast(),
+        );
+    }
+}
+
+/// Sets `out`, whose rows are laid out as those of `right`, to `left` times `right`.
+pub fn multiply<S: Simd>(simd: S, left: impl Left, right: &Grid, out: &mut [f32]) {
+    simd.vectorize(Product { left, right, out });
 }
 
 struct Product<'a, L> {
     left: L,
-    right: &'a [f32],
-    stride: usize,
+    right: &'a Grid,
     out: &'a mut [f32],
 }
-
-/// Terms summed in one sweep: few enough that a strip of the right factor stays in the first cache.
-const DEPTH_BLOCK: usize = 320;
 
 impl<L: Left> WithSimd for Product<'_, L> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let (left, vectors) = (self.left, self.stride / S::F32_LANES);
-        let (right, out) = (S::as_simd_f32s(self.right).0, S::as_mut_simd_f32s(self.out).0);
+        let (left, vectors) = (self.left, self.right.stride() / S::F32_LANES);
+        let used = self.right.width().div_ceil(S::F32_LANES);
+        let (right, out) =
+            (S::as_simd_f32s(self.right.values()).0, S::as_mut_simd_f32s(self.out).0);
         let depth = left.depth();
-        for start in (0..depth).step_by(DEPTH_BLOCK) {
-            let count = DEPTH_BLOCK.min(depth - start);
+        for start in (0..depth).step_by(L::SWEEP) {
+            let count = L::SWEEP.min(depth - start);
             let right = &right[start * vectors..][..count * vectors];
             let mut column = 0;
-            while column < vectors {
+            while column < used {
                 let strip = Strip { simd, left, right, vectors, start, count, column };
-                // Twelve sums in flight hide the latency of the multiply-add and fit 16 registers.
-                column += match vectors - column {
+                // Eight or more sums hide the latency of the multiply-add, and these shapes leave
+                // the compiler enough of AVX2's 16 registers to spill none.
+                column += match used - column {
                     1 => strip.fill::<8, 1>(out),
-                    2 | 4 => strip.fill::<6, 2>(out),
-                    _ => strip.fill::<4, 3>(out),
+                    3 => strip.fill::<3, 3>(out),
+                    _ => strip.fill::<6, 2>(out),
                 };
             }
         }
@@ -134,6 +206,9 @@ impl<S: Simd, L: Left> Strip<'_, S, L> {
         let height = out.len() / self.vectors;
         let mut row = 0;
         while row < height {
+            if self.column == 0 {
+                self.left.look_ahead(row..row + ROWS, self.start..self.start + self.count);
+            }
             row += match height - row {
                 rest if rest >= ROWS => self.tile::<ROWS, VECTORS>(row, out),
                 4.. => self.tile::<4, VECTORS>(row, out),
@@ -160,8 +235,8 @@ impl<S: Simd, L: Left> Strip<'_, S, L> {
         }
         assert!(column + VECTORS <= vectors && self.right.len() == self.count * vectors);
         let mut offset = column;
-        for entries in self.left.entries::<ROWS>(row, self.start, self.count) {
-            // SAFETY: `entries` yields `count` terms, and the assertion puts each one's vectors in `right`.
+        for entries in self.left.entries::<ROWS>(row, self.start..self.start + self.count) {
+            // SAFETY: `entries` yields at most `count` terms, and the assertion puts each one's vectors in `right`.
             let factors = unsafe { self.right.get_unchecked(offset..offset + VECTORS) };
             offset += vectors;
             for (sums, entry) in sums.iter_mut().zip(entries) {

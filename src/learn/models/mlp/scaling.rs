@@ -9,39 +9,56 @@ use super::grid::Grid;
 use crate::learn::Matrix;
 use crate::learn::stats::Scale;
 
-/// No training row lies further than this from the mean of an input.
+/// No training row lies further than this from the origin of an input.
 ///
 /// A column that is non-zero in a few molecules (the padding of a Coulomb matrix, a rare element)
-/// has z-scores near the square root of the row count. Weights fitted to those few rows would
-/// wreck the prediction for the next such molecule, so these columns are shrunk.
-const WIDEST_INPUT: f64 = 3.0;
+/// has z-scores near the square root of the row count. Weights fitted to those few rows can
+/// spoil the prediction for the next such molecule, so these columns are shrunk.
+const WIDEST_INPUT: f64 = 10.0;
+
+/// A column with this share of its rows at its lowest value is measured from there, not from its
+/// mean, so that those rows are zeros that cost no arithmetic.
+const SPARSE_SHARE: f64 = 0.1;
 
 /// New rows are held within this, so that f32 sums stay finite.
-const INPUT_LIMIT: f64 = 1e6;
+const INPUT_LIMIT: f32 = 1e6;
 
-/// Z-scores, taken in units of the largest magnitude so that no square overflows or underflows.
+/// Z-scores of values of any magnitude.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scaling {
-    /// A power of two, by which values divide exactly.
+    /// A power of two that keeps squares from overflowing or underflowing; 1 for ordinary values.
     unit: f64,
     scale: Scale,
 }
 
 impl Scaling {
     pub fn of(values: &[f64]) -> Self {
-        Self::with_widest(values, f64::INFINITY)
+        Self::within(values, extremes(values))
     }
 
-    /// Widens the deviation as far as is needed to keep every score within `widest`.
-    fn with_widest(values: &[f64], widest: f64) -> Self {
+    fn within(values: &[f64], (lowest, highest): (f64, f64)) -> Self {
         const EXPONENT_BITS: u64 = 0x7ff << 52;
-        let exponent =
-            values.iter().map(|value| value.to_bits() & EXPONENT_BITS).max().unwrap_or(0);
-        let unit = f64::from_bits(exponent).max(f64::MIN_POSITIVE);
-        let values: Vec<f64> = values.iter().map(|value| value * unit.recip()).collect();
-        let Scale { mean, deviation } = Scale::of(&values);
-        let furthest = values.iter().map(|value| (value - mean).abs()).fold(0.0, f64::max);
-        Self { unit, scale: Scale { mean, deviation: deviation.max(furthest / widest) } }
+        let magnitude = highest.max(-lowest);
+        if (1e-100..1e100).contains(&magnitude) {
+            return Self { unit: 1.0, scale: Scale::of(values) };
+        }
+        let unit = f64::from_bits(magnitude.to_bits() & EXPONENT_BITS).max(f64::MIN_POSITIVE);
+        Self {
+            unit,
+            scale: Scale::of(&values.iter().map(|value| value / unit).collect::<Vec<_>>()),
+        }
+    }
+
+    /// The scaling of a feature, and the number of rows that it makes zero.
+    fn of_input(values: &[f64]) -> (Self, usize) {
+        let (lowest, highest) = extremes(values);
+        let Self { unit, scale } = Self::within(values, (lowest, highest));
+        let zeros = values.iter().filter(|&&value| value == lowest).count();
+        let (lowest, highest) = (lowest / unit, highest / unit);
+        let is_sparse = zeros > 1 && zeros as f64 >= SPARSE_SHARE * values.len() as f64;
+        let origin = if is_sparse { lowest } else { scale.mean };
+        let deviation = scale.deviation.max((highest - origin).max(origin - lowest) / WIDEST_INPUT);
+        (Self { unit, scale: Scale { mean: origin, deviation } }, if is_sparse { zeros } else { 0 })
     }
 
     fn score(self, value: f64) -> f64 {
@@ -59,40 +76,57 @@ impl Scaling {
     }
 }
 
-/// The columns that the network reads, each with its scaling.
+/// The lowest and the highest value, found in eight interleaved runs that become vector lanes.
+fn extremes(values: &[f64]) -> (f64, f64) {
+    let (blocks, rest) = values.as_chunks::<8>();
+    let (mut lows, mut highs) = ([f64::INFINITY; 8], [f64::NEG_INFINITY; 8]);
+    for block in blocks {
+        for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(block) {
+            *low = if value < *low { value } else { *low };
+            *high = if value > *high { value } else { *high };
+        }
+    }
+    let lowest = lows.iter().chain(rest).copied().fold(f64::INFINITY, f64::min);
+    (lowest, highs.iter().chain(rest).copied().fold(f64::NEG_INFINITY, f64::max))
+}
+
+/// The columns that the network reads, each with its scaling. The sparsest come last, so that rows end in zeros.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Inputs(Vec<(usize, Scaling)>);
 
 impl Inputs {
     pub fn fit(features: &Matrix) -> Self {
         let columns = features.varying_columns().into_par_iter();
-        Self(
-            columns
-                .map(|column| (column, Scaling::with_widest(features.column(column), WIDEST_INPUT)))
-                .collect(),
-        )
+        let mut inputs: Vec<_> =
+            columns.map(|column| (column, Scaling::of_input(features.column(column)))).collect();
+        inputs.sort_by_key(|&(_, (_, zeros))| zeros);
+        Self(inputs.into_iter().map(|(column, (scaling, _))| (column, scaling)).collect())
     }
 
     pub fn width(&self) -> usize {
         self.0.len()
     }
 
-    /// The scaled rows, each ending in the 1 that multiplies the bias.
+    /// The scaled rows, each after the 1 that multiplies the biases.
     pub fn encode(&self, features: &Matrix, rows: Range<usize>) -> Grid {
         /// Rows transposed at a time: few enough that the lines being written stay in the cache.
-        const BLOCK: usize = 64;
+        const BLOCK: usize = 256;
         let mut grid = Grid::zeros(rows.len(), self.width() + 1, 1);
         let stride = grid.stride();
         grid.values_mut().par_chunks_mut(BLOCK * stride).enumerate().for_each(|(index, block)| {
             let first = rows.start + index * BLOCK;
-            for (input, &(column, scaling)) in self.0.iter().enumerate() {
-                for (row, &value) in
-                    block.chunks_exact_mut(stride).zip(&features.column(column)[first..])
-                {
-                    row[input] = scaling.score(value).clamp(-INPUT_LIMIT, INPUT_LIMIT) as f32;
+            let mut scores = [0.0; BLOCK];
+            for (input, &(column, scaling)) in (1..).zip(&self.0) {
+                // Scoring apart from the scattered stores lets it run in vectors.
+                for (score, &value) in scores.iter_mut().zip(&features.column(column)[first..]) {
+                    *score = (scaling.score(value) as f32).clamp(-INPUT_LIMIT, INPUT_LIMIT);
                 }
+                block
+                    .chunks_exact_mut(stride)
+                    .zip(&scores)
+                    .for_each(|(row, &score)| row[input] = score);
             }
-            block.chunks_exact_mut(stride).for_each(|row| row[self.width()] = 1.0);
+            block.chunks_exact_mut(stride).for_each(|row| row[0] = 1.0);
         });
         grid
     }

@@ -7,6 +7,7 @@ use super::adam::Step;
 use super::descent::Descent;
 use super::grid::Grid;
 use super::network::{Network, SavedLayer};
+use super::product::Row;
 use super::{Epoch, MlpParams};
 use crate::learn::{LearnError, Progress, Seed};
 
@@ -35,11 +36,13 @@ impl WithSimd for Training<'_> {
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let params = self.params;
         let mut rng = self.seed.child(0).rng();
-        let mut order: Vec<usize> = (0..self.target.len()).collect();
-        rng.shuffle(&mut order);
-        let set_aside = ((params.validation * order.len() as f64) as usize).min(order.len() - 1);
-        let (validation, training) = order.split_at_mut(set_aside);
-        validation.sort_unstable();
+        let mut examples: Vec<Example> =
+            self.rows.rows().map(Row::trimmed).zip(self.target.iter().copied()).collect();
+        rng.shuffle(&mut examples);
+        let set_aside =
+            ((params.validation * examples.len() as f64) as usize).min(examples.len() - 1);
+        let (validation, training) = examples.split_at_mut(set_aside);
+        let validation = fullest_first(validation);
 
         let batch_size = params.batch_size.clamp(1, training.len());
         let all_steps = params.epochs as f64 * training.len().div_ceil(batch_size) as f64;
@@ -50,15 +53,16 @@ impl WithSimd for Training<'_> {
         let mut steps = 0;
         for epoch in 0..params.epochs {
             rng.shuffle(training);
-            let (rows, target) = self.gather(training);
             let mut total = 0.0;
-            for (rows, target) in rows.chunks(batch_size).zip(target.chunks(batch_size)) {
+            for batch in training.chunks(batch_size) {
+                let (rows, target) = fullest_first(batch);
                 let rate = params.learning_rate * params.schedule.factor(steps as f64 / all_steps);
                 steps += 1;
-                total += descent.step(rows, target, Step::new(steps, rate, params.weight_decay));
+                total += descent.step(&rows, &target, Step::new(steps, rate, params.weight_decay));
             }
             let training_loss = total / training.len() as f64;
-            let validation_loss = (set_aside > 0).then(|| self.loss(descent.network(), validation));
+            let validation_loss =
+                (set_aside > 0).then(|| self.loss(descent.network(), &validation));
             if [training_loss, validation_loss.unwrap_or(0.0)]
                 .iter()
                 .any(|loss| !(..DIVERGED_LOSS).contains(loss))
@@ -87,15 +91,21 @@ impl Training<'_> {
         sizes.windows(2).map(|pair| SavedLayer::random(pair[0], pair[1], &mut rng)).collect()
     }
 
-    fn gather(&self, indices: &[usize]) -> (Vec<&[f32]>, Vec<f32>) {
-        indices.iter().map(|&index| (self.rows.row(index), self.target[index])).unzip()
-    }
-
-    fn loss<S: Simd>(&self, network: &Network<S>, indices: &[usize]) -> f64 {
-        let (rows, target) = self.gather(indices);
+    fn loss<S: Simd>(&self, network: &Network<S>, (rows, target): &(Vec<Row>, Vec<f32>)) -> f64 {
         let residuals =
-            network.predict(&rows).into_iter().zip(target).map(|(output, target)| output - target);
-        residuals.map(|residual| self.params.loss.value(residual)).sum::<f64>()
-            / indices.len() as f64
+            network.predict(rows).into_iter().zip(target).map(|(output, target)| output - target);
+        residuals.map(|residual| self.params.loss.value(residual)).sum::<f64>() / rows.len() as f64
     }
+}
+
+/// A scaled row and its target.
+type Example<'a> = (Row<'a>, f32);
+
+/// Puts examples in the order in which products skip the most zeros.
+fn fullest_first<'a>(examples: &[Example<'a>]) -> (Vec<Row<'a>>, Vec<f32>) {
+    // Keys that all differ leave the sort no choice, and as plain integers they sort fastest.
+    let mut keys: Vec<u64> =
+        (0..).zip(examples).map(|(index, (row, _))| !(row.filled as u64) << 32 | index).collect();
+    keys.sort_unstable();
+    keys.iter().map(|&key| examples[key as u32 as usize]).unzip()
 }
