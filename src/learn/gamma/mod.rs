@@ -5,12 +5,18 @@
 //! neighbours. Rows that tie in distance share their mean squared target difference at each rank that
 //! they occupy, and those past the last rank count towards that mean.
 
+#[cfg(test)]
+mod tests;
+
 use rayon::prelude::*;
 
 use super::matrix::is_constant;
-use super::neighbors::Neighborhoods;
+use super::neighbors::{Neighbor, Neighborhoods};
 use super::stats::{mean, sample_variance};
 use super::{LearnError, Matrix, Progress, Seed};
+
+/// Fixed, so that sums do not depend on the number of threads.
+const GROUPS_PER_TASK: usize = 512;
 
 /// The line `gamma(k) = gamma + gradient * delta(k)` through the curve.
 #[derive(Clone, Debug, PartialEq)]
@@ -132,32 +138,25 @@ fn too_few_rows(rows: usize, neighbors: usize) -> LearnError {
 fn curve(neighborhoods: &Neighborhoods, target: &[f64], neighbors: usize) -> Vec<CurvePoint> {
     let groups: Vec<_> =
         neighborhoods.groups().map(|rows| GroupTargets::of(rows, target)).collect();
-    let mut totals = vec![CurvePoint::default(); neighbors];
-    for (index, group) in groups.iter().enumerate() {
-        let mut ranks = totals.iter_mut();
-        for tie in
-            neighborhoods.around(index).chunk_by(|a, b| a.squared_distance == b.squared_distance)
-        {
-            let tied = || tie.iter().map(|neighbor| &groups[neighbor.index]);
-            let rows: f64 = tied().map(|other| other.rows).sum();
-            let squares: f64 = tied().map(|other| other.rows * group.mean_square_to(other)).sum();
-            for total in ranks.by_ref().take(rows as usize) {
-                total.delta += group.rows * tie[0].squared_distance;
-                total.gamma += group.rows * squares / rows;
-            }
+    let sum_task = |(task, some): (usize, &[GroupTargets])| {
+        let mut totals = vec![CurvePoint::default(); neighbors];
+        for (index, group) in (task * GROUPS_PER_TASK..).zip(some) {
+            group.add_to(&mut totals, neighborhoods.around(index), &groups);
         }
-    }
-    let rows = target.len() as f64;
-    let average = |total: CurvePoint| CurvePoint {
-        delta: total.delta / rows,
-        gamma: total.gamma / (2.0 * rows),
+        totals
     };
-    totals.into_iter().map(average).collect()
+    let partial: Vec<_> = groups.par_chunks(GROUPS_PER_TASK).enumerate().map(sum_task).collect();
+    let rows = target.len() as f64;
+    let average = |rank: usize| CurvePoint {
+        delta: partial.iter().map(|totals| totals[rank].delta).sum::<f64>() / rows,
+        gamma: partial.iter().map(|totals| totals[rank].gamma).sum::<f64>() / (2.0 * rows),
+    };
+    (0..neighbors).map(average).collect()
 }
 
 /// The targets of a group of equal rows, as moments, so that two groups compare in constant time.
 struct GroupTargets {
-    rows: f64,
+    rows: u32,
     /// The mean is `first + offset`, held apart to keep the digits of targets far from zero.
     first: f64,
     offset: f64,
@@ -170,7 +169,27 @@ impl GroupTargets {
         let offsets = || members.iter().map(|&row| target[row] - first);
         let offset = offsets().sum::<f64>() / rows;
         let variance = offsets().map(|value| (value - offset).powi(2)).sum::<f64>() / rows;
-        Self { rows, first, offset, variance }
+        Self { rows: members.len() as u32, first, offset, variance }
+    }
+
+    /// Adds the squared distance and squared target difference of each of the group's rows, at each rank.
+    fn add_to(&self, totals: &mut [CurvePoint], around: &[Neighbor], groups: &[Self]) {
+        let mut ranks = totals.iter_mut();
+        for tie in around.chunk_by(|a, b| a.squared_distance == b.squared_distance) {
+            let (rows, squares) = tie.iter().map(|near| &groups[near.index]).fold(
+                (0, 0.0),
+                |(rows, squares), other| {
+                    (
+                        rows + other.rows,
+                        squares + f64::from(other.rows) * self.mean_square_to(other),
+                    )
+                },
+            );
+            for total in ranks.by_ref().take(rows as usize) {
+                total.delta += f64::from(self.rows) * tie[0].squared_distance;
+                total.gamma += f64::from(self.rows) * squares / f64::from(rows);
+            }
+        }
     }
 
     /// The mean squared difference over all pairs with one row from each group.

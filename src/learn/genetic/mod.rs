@@ -5,6 +5,9 @@
 //! chosen: here they win tournaments, and the best mask always survives. The first generation is
 //! random but for the mask of all features, so the result is never less fit than no selection.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;

@@ -1,9 +1,8 @@
 //! Points rounded to an integer grid, where distances are cheap and exact.
 
-use bytemuck::cast;
 use rayon::prelude::*;
 
-use super::lanes::{Kernel, LANES, Lanes, Level, Pair, vectorized};
+use super::lanes::{Level, vectorized};
 use super::points::Points;
 
 /// No point is farther from the origin than this many steps, so that differences of coordinates fit in
@@ -13,23 +12,20 @@ const RADIUS: f64 = 16_000.0;
 const CENTRE_SAMPLE: usize = 128;
 /// The least number of points that are worth a task.
 pub const TASK: usize = 256;
-/// The points that meet a panel together, so that each of its loads serves them all.
-const BATCH: usize = 4;
-
 /// Adding this leaves the nearest integer in the low bits, which vectorises where `as i16` does not.
 const SHIFT: f64 = (3u64 << 51) as f64;
 
 /// Points with 16-bit coordinates, one after another.
 pub struct Grid {
-    /// The length of each point, padded with a zero if it has an odd number of coordinates.
-    pairs: usize,
-    values: Vec<Pair>,
+    /// Padded with zeros to a multiple of four, which is what a tile takes at a time.
+    width: usize,
+    values: Vec<i16>,
 }
 
 impl Grid {
     pub fn zeros(points: usize, width: usize) -> Self {
-        let pairs = width.div_ceil(2);
-        Self { pairs, values: vec![[0; 2]; points * pairs] }
+        let width = width.next_multiple_of(4);
+        Self { width, values: vec![0; points * width] }
     }
 
     /// Rounds `members`, which are at least two. Also gives the slack: in steps, the most by which a
@@ -43,15 +39,17 @@ impl Grid {
                 |value, centre| value - centre
             ))
         });
-        // Rounding moves a point by at most half a cell's diagonal.
-        let scale =
-            (RADIUS - (points.width() as f64).sqrt()) / offsets.reduce(|| 0.0, f64::max).sqrt();
+        // Rounding moves a point by up to half a cell's diagonal, and a reach adds four times that.
+        let scale = (RADIUS - 2.0 * (points.width() as f64).sqrt())
+            / offsets.reduce(|| 0.0, f64::max).sqrt();
 
         let mut grid = Self::zeros(members.len(), points.width());
         let errors =
-            grid.par_points_mut().zip(members).with_min_len(TASK).map(|(rounded, &point)| {
-                vectorized!(level, |_| round_point(points.get(point), &centre, scale, rounded))
-            });
+            grid.values.par_chunks_exact_mut(grid.width).zip(members).with_min_len(TASK).map(
+                |(rounded, &point)| {
+                    vectorized!(level, |_| round_point(points.get(point), &centre, scale, rounded))
+                },
+            );
         let error = errors.reduce(|| 0.0, f64::max).sqrt();
         // Both ends of a distance move. The excess covers f64 rounding, here and in the exact distance,
         // which is below `2 * RADIUS * (width + 4) * EPSILON` steps.
@@ -59,58 +57,42 @@ impl Grid {
     }
 
     pub fn len(&self) -> usize {
-        self.values.len() / self.pairs
-    }
-
-    pub fn width(&self) -> usize {
-        2 * self.pairs
+        self.values.len() / self.width
     }
 
     #[inline(always)]
-    fn pairs(&self, point: usize) -> &[Pair] {
-        &self.values[point * self.pairs..][..self.pairs]
+    pub fn width(&self) -> usize {
+        self.width
     }
 
     #[inline(always)]
     pub fn point(&self, point: usize) -> &[i16] {
-        self.pairs(point).as_flattened()
+        &self.values[point * self.width..][..self.width]
     }
 
-    pub fn par_points_mut(&mut self) -> rayon::slice::ChunksExactMut<'_, i16> {
-        self.values.as_flattened_mut().par_chunks_exact_mut(2 * self.pairs)
-    }
-
-    /// The dot products of each of some points with the points of a panel.
     #[inline(always)]
-    pub fn dots<K: Kernel>(
-        &self,
-        simd: K,
-        points: [usize; BATCH],
-        panel: &[Lanes],
-    ) -> [Lanes; BATCH] {
-        let panel = &panel[..self.pairs];
-        let rows = [
-            self.pairs(points[0]),
-            self.pairs(points[1]),
-            self.pairs(points[2]),
-            self.pairs(points[3]),
-        ];
-        let mut dots = [Lanes::splat(0); BATCH];
-        for (index, &column) in panel.iter().enumerate() {
-            for (dot, row) in dots.iter_mut().zip(rows) {
-                *dot = dot.add(simd, column.dot_pairs(simd, Lanes::splat_pair(row[index])));
-            }
-        }
-        dots
+    pub fn values(&self) -> &[i16] {
+        &self.values
     }
-}
 
-/// Splits `points` for [`Grid::dots`]. The last batch repeats its last point; the count says how many are real.
-#[inline(always)]
-pub fn batches(points: &[usize]) -> impl Iterator<Item = ([usize; BATCH], usize)> {
-    points
-        .chunks(BATCH)
-        .map(|batch| (std::array::from_fn(|index| batch[index.min(batch.len() - 1)]), batch.len()))
+    pub fn values_mut(&mut self) -> &mut [i16] {
+        &mut self.values
+    }
+
+    pub fn points_mut(&mut self) -> impl Iterator<Item = &mut [i16]> {
+        self.values.chunks_exact_mut(self.width)
+    }
+
+    pub fn transposed(&self) -> Self {
+        let mut columns = Self::zeros(self.width, self.len());
+        for (index, column) in columns.points_mut().enumerate() {
+            column
+                .iter_mut()
+                .zip(self.values.chunks_exact(self.width))
+                .for_each(|(value, point)| *value = point[index]);
+        }
+        columns
+    }
 }
 
 fn centre(points: &Points, members: &[usize]) -> Vec<f64> {
@@ -156,72 +138,4 @@ fn sum_of_squares(values: &[f64], centre: &[f64], term: impl Fn(f64, f64) -> f64
     }
     let rest = rest.iter().zip(centre_rest).map(|(&value, &centre)| term(value, centre).powi(2));
     totals.iter().sum::<f64>() + rest.sum::<f64>()
-}
-
-/// A grid held both by point and by panel: [`LANES`] points side by side, the last panel padded with zeros.
-pub struct Panels {
-    grid: Grid,
-    columns: Vec<Lanes>,
-    /// The squared length of each point.
-    norms: Vec<Lanes>,
-}
-
-impl Panels {
-    /// Takes the points of `source` in the given order.
-    pub fn new(level: Level, source: &Grid, order: &[usize]) -> Self {
-        let (pairs, panels) = (source.pairs, order.len().div_ceil(LANES));
-        let mut grid = Grid::zeros(order.len(), source.width());
-        let mut columns = vec![Lanes::default(); panels * pairs];
-        let parts = (
-            order.par_chunks(LANES),
-            grid.values.par_chunks_mut(LANES * pairs),
-            columns.par_chunks_mut(pairs),
-        );
-        let fill = |(order, rows, columns): (&[usize], &mut [Pair], &mut [Lanes])| {
-            for (lane, (&point, row)) in
-                order.iter().zip(rows.chunks_exact_mut(pairs)).enumerate().take(LANES)
-            {
-                row.copy_from_slice(source.pairs(point));
-                for (column, &pair) in columns.iter_mut().zip(&*row) {
-                    column.0[lane] = cast(pair);
-                }
-            }
-            vectorized!(level, |simd| {
-                let mut norms = Lanes::splat(0);
-                for &column in &*columns {
-                    norms = norms.add(simd, column.dot_pairs(simd, column));
-                }
-                norms
-            })
-        };
-        let norms = parts.into_par_iter().with_min_len(TASK / LANES).map(fill).collect();
-        Self { grid, columns, norms }
-    }
-
-    #[inline(always)]
-    pub fn panel(&self, panel: usize) -> &[Lanes] {
-        &self.columns[panel * self.grid.pairs..][..self.grid.pairs]
-    }
-
-    /// The sum of the squared lengths of all points.
-    pub fn inertia(&self) -> i64 {
-        self.norms.iter().flat_map(|norms| norms.0).map(i64::from).sum()
-    }
-
-    /// The squared distances from each of some points to the points of a panel.
-    #[inline(always)]
-    pub fn distances<K: Kernel>(
-        &self,
-        simd: K,
-        points: [usize; BATCH],
-        panel: usize,
-    ) -> [Lanes; BATCH] {
-        let mut values = self.grid.dots(simd, points, self.panel(panel));
-        for (value, point) in values.iter_mut().zip(points) {
-            let norms = self.norms[panel]
-                .add(simd, Lanes::splat(self.norms[point / LANES].0[point % LANES]));
-            *value = norms.sub(simd, value.add(simd, *value));
-        }
-        values
-    }
 }

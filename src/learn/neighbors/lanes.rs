@@ -1,4 +1,4 @@
-//! Sixteen integers at a time, and the two instructions that `pulp::Simd` lacks.
+//! Sixteen integers at a time, and the few instructions that `pulp::Simd` lacks.
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 use pulp::Simd;
@@ -9,6 +9,10 @@ pub const LANES: usize = 16;
 
 /// Two 16-bit coordinates of one point.
 pub type Pair = [i16; 2];
+
+pub const QUAD: usize = 4;
+
+pub type Quad = [f64; QUAD];
 
 /// The instructions that a search runs on.
 #[derive(Clone, Copy, Debug)]
@@ -79,6 +83,22 @@ pub trait Kernel: Simd {
         let lanes: &[u32] = cast_slice(std::slice::from_ref(&values));
         lanes.iter().enumerate().fold(0, |bits, (lane, value)| bits | (value >> 31) << lane)
     }
+
+    #[inline(always)]
+    fn transpose(self, rows: [Quad; QUAD]) -> [Quad; QUAD] {
+        std::array::from_fn(|column| std::array::from_fn(|row| rows[row][column]))
+    }
+
+    /// Adds to each sum the squared differences between its row and `from`, in column order.
+    #[inline(always)]
+    fn add_squares(self, mut sums: Quad, from: Quad, rows: [Quad; QUAD]) -> Quad {
+        for column in 0..QUAD {
+            for (sum, row) in sums.iter_mut().zip(rows) {
+                *sum += (from[column] - row[column]) * (from[column] - row[column]);
+            }
+        }
+        sums
+    }
 }
 
 impl Kernel for pulp::Scalar128b {}
@@ -97,6 +117,31 @@ impl Kernel for pulp::x86::V3 {
     fn signs(self, values: Self::i32s) -> u32 {
         self.avx._mm256_movemask_ps(cast(values)) as u32
     }
+
+    #[inline(always)]
+    fn transpose(self, rows: [Quad; QUAD]) -> [Quad; QUAD] {
+        let (avx, [a, b, c, d]) = (self.avx, cast(rows));
+        let even = (avx._mm256_unpacklo_pd(a, b), avx._mm256_unpacklo_pd(c, d));
+        let odd = (avx._mm256_unpackhi_pd(a, b), avx._mm256_unpackhi_pd(c, d));
+        cast([
+            avx._mm256_permute2f128_pd::<0x20>(even.0, even.1),
+            avx._mm256_permute2f128_pd::<0x20>(odd.0, odd.1),
+            avx._mm256_permute2f128_pd::<0x31>(even.0, even.1),
+            avx._mm256_permute2f128_pd::<0x31>(odd.0, odd.1),
+        ])
+    }
+
+    #[inline(always)]
+    fn add_squares(self, mut sums: Quad, from: Quad, mut rows: [Quad; QUAD]) -> Quad {
+        for row in &mut rows {
+            let gaps = self.sub_f64x4(cast(from), cast(*row));
+            *row = cast(self.mul_f64x4(gaps, gaps));
+        }
+        for squares in self.transpose(rows) {
+            sums = cast(self.add_f64x4(cast(sums), cast(squares)));
+        }
+        sums
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -109,6 +154,16 @@ impl Kernel for pulp::x86::V4 {
     #[inline(always)]
     fn signs(self, values: Self::i32s) -> u32 {
         self.cmp_lt_i32x16(values, self.splat_i32x16(0)).0.into()
+    }
+
+    #[inline(always)]
+    fn transpose(self, rows: [Quad; QUAD]) -> [Quad; QUAD] {
+        pulp::x86::V3::transpose(*self, rows)
+    }
+
+    #[inline(always)]
+    fn add_squares(self, sums: Quad, from: Quad, rows: [Quad; QUAD]) -> Quad {
+        pulp::x86::V3::add_squares(*self, sums, from, rows)
     }
 }
 
@@ -126,6 +181,13 @@ impl Kernel for pulp::aarch64::Neon {
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C, align(64))]
 pub struct Lanes(pub [i32; LANES]);
+
+/// The lanes of several panels as one slice.
+#[inline(always)]
+pub fn flatten(panels: &[Lanes]) -> &[i32] {
+    // SAFETY: `Lanes` is `repr(C)` around `LANES` integers that fill its 64 bytes, so it has no padding.
+    unsafe { std::slice::from_raw_parts(panels.as_ptr().cast(), panels.len() * LANES) }
+}
 
 /// Defines an operation on all lanes from that on one vector.
 macro_rules! lanewise {
@@ -167,6 +229,16 @@ impl Lanes {
     lanewise!(max_pairs, max_i16s);
     lanewise!(dot_pairs, dot_pairs);
 
+    /// Whether any lane is no more than its limit. The differences must not overflow.
+    #[inline(always)]
+    pub fn any_at_most<K: Kernel>(self, simd: K, limits: Self) -> bool {
+        let mut all_above = simd.splat_u32s(u32::MAX);
+        for &room in limits.sub(simd, self).vectors::<K>() {
+            all_above = simd.and_u32s(all_above, cast(room));
+        }
+        simd.signs(cast(all_above)) != (1 << K::I32_LANES) - 1
+    }
+
     /// A bit for each lane that is no more than its limit. The differences must not overflow.
     #[inline(always)]
     pub fn at_most<K: Kernel>(self, simd: K, limits: Self) -> u16 {
@@ -187,3 +259,18 @@ pub fn set_bits(mut bits: u16) -> impl Iterator<Item = usize> {
         position
     })
 }
+
+/// What [`set_bits`] gives for each byte, then zeros.
+pub static SET_BITS: [[u32; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        let (mut bits, mut count) = (byte as u8, 0);
+        while bits != 0 {
+            table[byte][count] = bits.trailing_zeros();
+            (bits, count) = (bits & (bits - 1), count + 1);
+        }
+        byte += 1;
+    }
+    table
+};

@@ -20,13 +20,16 @@ mod search;
 mod shortlist;
 mod sketch;
 mod sweep;
+
 #[cfg(test)]
 pub(super) mod tests;
+mod tiles;
 
 use rayon::prelude::*;
 
 use self::lanes::Level;
 use self::points::{Groups, Points};
+use self::search::NeighborLists;
 use super::{LearnError, Matrix, simd};
 
 /// A row, or a group of equal rows, near another.
@@ -46,7 +49,7 @@ pub fn nearest(features: &Matrix, k: usize) -> Result<Vec<Vec<Neighbor>>, LearnE
 /// The groups of equal rows, and the groups nearest to each.
 pub struct Neighborhoods {
     groups: Groups,
-    lists: Vec<Vec<Neighbor>>,
+    lists: NeighborLists,
 }
 
 impl Neighborhoods {
@@ -60,7 +63,7 @@ impl Neighborhoods {
 
     fn search_at(level: Level, features: &Matrix, k: usize) -> Result<Self, LearnError> {
         let points = Points::new(level, features)?;
-        let lists = search::neighbor_lists(level, &points, k);
+        let lists = NeighborLists::search(level, &points, k);
         Ok(Self { groups: points.into_groups(), lists })
     }
 
@@ -71,48 +74,45 @@ impl Neighborhoods {
 
     /// The neighbours of a group, by distance and then by group number.
     pub fn around(&self, group: usize) -> &[Neighbor] {
-        &self.lists[group]
+        self.lists.of(group)
     }
 
-    fn by_row(self, k: usize) -> Vec<Vec<Neighbor>> {
-        let Self { groups, lists } = self;
-        // A row is its own neighbour until the last step, so that its whole group shares one list.
-        let with_self = k.saturating_add(1);
-        let expand = |(group, list): (usize, Vec<Neighbor>)| {
-            let mut rows = Vec::with_capacity(list.len() + 1);
-            for near in
-                std::iter::once(Neighbor { index: group, squared_distance: 0.0 }).chain(list)
-            {
-                rows.extend(
-                    groups
-                        .rows(near.index)
-                        .iter()
-                        .take(with_self)
-                        .map(|&index| Neighbor { index, ..near }),
-                );
-            }
-            sort_by_distance(&mut rows);
-            rows.truncate(with_self);
-            rows.shrink_to_fit();
-            let others = move |&row: &usize| {
-                (row, rows.iter().copied().filter(|near| near.index != row).take(k).collect())
-            };
-            groups.rows(group).iter().map(others)
+    fn by_row(&self, k: usize) -> Vec<Vec<Neighbor>> {
+        let of_group = |group| {
+            let shared = self.nearest_rows(group, k.saturating_add(1));
+            self.groups.rows(group).iter().map(move |&row| {
+                let mut others = Vec::with_capacity(shared.len() - 1);
+                others.extend(shared.iter().filter(|near| near.index != row).take(k));
+                (row, others)
+            })
         };
-        in_order(lists.into_par_iter().enumerate().flat_map_iter(expand).collect())
+        let mut lists: Vec<_> =
+            (0..self.groups.len()).into_par_iter().flat_map_iter(of_group).collect();
+        lists.sort_unstable_by_key(|&(row, _)| row);
+        lists.into_iter().map(|(_, list)| list).collect()
+    }
+
+    /// The `count` rows nearest to a group, its own included.
+    fn nearest_rows(&self, group: usize, count: usize) -> Vec<Neighbor> {
+        let mut rows = Vec::new();
+        for &near in std::iter::once(&Neighbor { index: group, squared_distance: 0.0 })
+            .chain(self.around(group))
+        {
+            rows.extend(
+                self.groups
+                    .rows(near.index)
+                    .iter()
+                    .take(count)
+                    .map(|&index| Neighbor { index, ..near }),
+            );
+        }
+        sort_by_distance(&mut rows);
+        rows.truncate(count);
+        rows
     }
 }
 
 fn sort_by_distance(list: &mut [Neighbor]) {
     // The bits of non-negative floats sort as the floats do.
     list.sort_unstable_by_key(|near| (near.squared_distance.to_bits(), near.index));
-}
-
-/// Puts each list at its number; the numbers are a permutation.
-fn in_order(numbered: Vec<(usize, Vec<Neighbor>)>) -> Vec<Vec<Neighbor>> {
-    let mut lists = vec![Vec::new(); numbered.len()];
-    for (number, list) in numbered {
-        lists[number] = list;
-    }
-    lists
 }

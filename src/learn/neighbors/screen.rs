@@ -6,15 +6,18 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::grid::{Grid, Panels, TASK, batches};
-use super::lanes::{Kernel, LANES, Lanes, Level, set_bits, vectorized};
+use super::grid::{Grid, TASK};
+use super::lanes::{Kernel, LANES, Lanes, Level, SET_BITS, flatten, vectorized};
 use super::points::Points;
-use super::sketch;
+use super::sketch::{self, AXIS_STEP};
+use super::tiles::{BATCH, Panels};
 
 /// The limit of a point that wants no neighbours.
 pub const CLOSED: i32 = -1;
+/// The most panels that are tested against another together, few enough to stay in the cache.
+pub const BLOCK: usize = 16;
 /// The leading axes that order the points and make up the boxes.
-const BOX_AXES: usize = 8;
+const BOX_AXES: usize = AXIS_STEP;
 /// With fewer columns, a pass over the sketch costs about what it saves.
 const SKETCHED_WIDTH: usize = 48;
 
@@ -31,9 +34,8 @@ pub struct Screen {
 }
 
 /// A point that may be near some points of a panel.
-#[derive(Clone, Copy, Default)]
 pub struct Hit {
-    pub distances: Lanes,
+    pub distances: [i32; LANES],
     pub position: usize,
     /// The lanes within the point's own limit.
     pub wanted: u16,
@@ -41,16 +43,63 @@ pub struct Hit {
     pub wanting: u16,
 }
 
-/// Room for the points that pass each test.
-pub struct Survivors<const N: usize> {
-    boxed: [usize; N],
-    sketched: [usize; N],
-    hits: [Hit; N],
+/// The points of a block that pass each test.
+pub struct Survivors {
+    boxed: Positions,
+    sketched: Positions,
+    hits: Vec<Hit>,
 }
 
-impl<const N: usize> Survivors<N> {
+impl Survivors {
     pub fn new() -> Self {
-        Self { boxed: [0; N], sketched: [0; N], hits: [Hit::default(); N] }
+        Self {
+            boxed: Positions::NONE,
+            sketched: Positions::NONE,
+            hits: Vec::with_capacity(BLOCK * LANES),
+        }
+    }
+}
+
+/// An ascending list that is filled without branches, which the tests would make unpredictable: every
+/// entry is written, and only those that pass are counted.
+struct Positions {
+    /// Room for a block and for entries that are written ahead; a power of two, to spare bounds checks.
+    entries: [u32; 2 * BLOCK * LANES],
+    count: usize,
+}
+
+impl Positions {
+    const NONE: Self = Self { entries: [0; _], count: 0 };
+
+    #[inline(always)]
+    fn push_if(&mut self, passes: bool, position: usize) {
+        self.entries[self.count % self.entries.len()] = position as u32;
+        self.count += usize::from(passes);
+    }
+
+    #[inline(always)]
+    fn push_lanes(&mut self, panel: usize, lanes: u16) {
+        for (start, bits) in [panel * LANES, panel * LANES + 8].into_iter().zip(lanes.to_le_bytes())
+        {
+            let positions = SET_BITS[usize::from(bits)].map(|lane| start as u32 + lane);
+            self.entries[self.count..][..8].copy_from_slice(&positions);
+            self.count += bits.count_ones() as usize;
+        }
+    }
+
+    /// Empties the list in batches. Copies of the last position fill the last batch, so whatever passes
+    /// the next test may end in repeats.
+    #[inline(always)]
+    fn take_batches(&mut self) -> impl Iterator<Item = [usize; BATCH]> {
+        let mut count = std::mem::take(&mut self.count);
+        while count > 1 && self.entries[count - 1] == self.entries[count - 2] {
+            count -= 1;
+        }
+        let last = self.entries[count.saturating_sub(1)];
+        self.entries[count..][..BATCH].fill(last);
+        self.entries.as_chunks::<BATCH>().0[..count.div_ceil(BATCH)]
+            .iter()
+            .map(|batch| batch.map(|position| position as usize))
     }
 }
 
@@ -59,8 +108,11 @@ impl Screen {
     pub fn new(level: Level, points: &Points, members: &[usize]) -> Self {
         let (grid, slack) = Grid::round(level, points, members);
         let sketched = grid.width() >= SKETCHED_WIDTH;
-        let axes =
-            if sketched { (grid.width() / 4).clamp(16, 64).next_multiple_of(8) } else { BOX_AXES };
+        let axes = if sketched {
+            (grid.width() / 4).clamp(16, 64).next_multiple_of(AXIS_STEP)
+        } else {
+            BOX_AXES
+        };
         let sketch = sketch::project(level, &grid, axes);
 
         let mut corners: Vec<_> =
@@ -71,7 +123,7 @@ impl Screen {
             .map(|panel| Bounds::around(panel.iter().map(|&(at, _)| Bounds::at(at))));
         let order: Vec<usize> = corners.iter().map(|&(_, index)| index).collect();
         let (whole, sketch) =
-            (Panels::new(level, &grid, &order), Panels::new(level, &sketch, &order));
+            (Panels::ordered(level, &grid, &order), Panels::ordered(level, &sketch, &order));
         let sketch_pays = sketched && 2 * sketch.inertia() > whole.inertia();
         Self {
             level,
@@ -122,21 +174,26 @@ impl Screen {
     pub fn distances_from(&self, position: usize) -> Vec<i32> {
         let panels = (0..self.boxes.len()).into_par_iter().with_min_len(TASK);
         let measure = |panel| {
-            vectorized!(self.level, |simd| self.whole.distances(simd, [position; _], panel)[0].0)
+            vectorized!(self.level, |simd| self.whole.tile(panel).distances(simd, [position; _])[0]
+                .0)
         };
         let mut distances = panels.map(measure).collect::<Vec<_>>().into_flattened();
         distances.truncate(self.len());
         distances
     }
 
-    /// For each point of a panel, the squared distance on the grid to the `k`th nearest other of `positions`,
-    /// which include the panel's own; `i32::MAX` if there are too few.
-    pub fn kth_distances(&self, panel: usize, positions: &[usize], k: usize) -> Lanes {
+    /// For each point of a panel, a squared distance on the grid that `k` others are within, judged from
+    /// more than `k` `positions`.
+    pub fn kth_distances(&self, panel: usize, positions: Range<usize>, k: usize) -> Lanes {
+        // One rank more is kept for the point itself.
         let mut least = vec![Lanes::splat(i32::MAX); k + 1];
-        vectorized!(self.level, |simd| for (batch, _) in
-            batches(positions).filter(|(batch, count)| *count == batch.len())
-        {
-            let mut rising = self.whole.distances(simd, batch, panel);
+        vectorized!(self.level, |simd| for first in positions.clone().step_by(BATCH) {
+            let batch = std::array::from_fn(|index| (first + index).min(positions.end - 1));
+            let mut rising = self.whole.tile(panel).distances(simd, batch);
+            for (position, distances) in (first..).zip(&mut rising) {
+                *distances = distances
+                    .max(simd, Lanes::splat(if position < positions.end { 0 } else { i32::MAX }));
+            }
             for rank in &mut least {
                 for distances in &mut rising {
                     (*rank, *distances) = (rank.min(simd, *distances), rank.max(simd, *distances));
@@ -149,58 +206,59 @@ impl Screen {
     /// Tests the points of the panels from `first` on, which have `limits`, against `panel`. Each pair
     /// is reported from its earlier position only.
     #[inline(always)]
-    pub fn hits<'a, K: Kernel, const N: usize>(
+    pub fn hits<'a, K: Kernel>(
         &self,
         simd: K,
         (first, limits): (usize, &[Lanes]),
         (panel, panel_limits): (usize, Lanes),
-        survivors: &'a mut Survivors<N>,
+        survivors: &'a mut Survivors,
     ) -> &'a [Hit] {
         let Survivors { boxed, sketched, hits } = survivors;
-        let limit_of =
-            |position: usize| Lanes::splat(limits[position / LANES - first].0[position % LANES]);
+        let (sketch, whole) = (self.sketch.tile(panel), self.whole.tile(panel));
+        let limit_of = |position: usize| Lanes::splat(flatten(limits)[position - first * LANES]);
         let widest = Lanes::splat(panel_limits.0.into_iter().fold(CLOSED, i32::max));
-        let mut count = 0;
-        for (other, &limits) in (first..).zip(limits) {
-            let gaps = self.boxes[panel].gaps(simd, self.sketch.panel(other));
-            for lane in
-                set_bits(gaps.at_most(simd, limits.max(simd, widest)) & self.occupied(other))
-            {
-                boxed[count] = other * LANES + lane;
-                count += 1;
-            }
-        }
-        let mut positions = &boxed[..count];
 
-        // Every entry is written and only survivors are counted, because a branch would be unpredictable.
+        let bounds = self.boxes[panel];
+        for (other, &limits) in (first..).zip(limits) {
+            let gaps = bounds.gaps(simd, self.sketch.panel(other));
+            boxed.push_lanes(
+                other,
+                gaps.at_most(simd, limits.max(simd, widest)) & self.occupied(other),
+            );
+        }
+
+        let mut positions = boxed;
         if self.sketch_pays {
-            count = 0;
-            for (batch, real) in batches(positions) {
-                let distances = self.sketch.distances(simd, batch, panel);
+            for batch in positions.take_batches() {
+                let all = sketch.distances(simd, batch);
                 for (index, position) in batch.into_iter().enumerate() {
-                    let near =
-                        distances[index].at_most(simd, limit_of(position).max(simd, panel_limits));
-                    sketched[count] = position;
-                    count += usize::from((near != 0) & (index < real));
+                    sketched.push_if(
+                        all[index].any_at_most(simd, limit_of(position).max(simd, panel_limits)),
+                        position,
+                    );
                 }
             }
-            positions = &sketched[..count];
+            positions = sketched;
         }
 
-        count = 0;
-        for (batch, real) in batches(positions) {
-            let all = self.whole.distances(simd, batch, panel);
+        hits.clear();
+        let (occupied, mut previous) = (self.occupied(panel), usize::MAX);
+        for batch in positions.take_batches() {
+            let all = whole.distances(simd, batch);
             for (index, position) in batch.into_iter().enumerate() {
                 let distances = all[index];
-                let later = (u32::MAX << (position + 1).saturating_sub(panel * LANES)) as u16
-                    & self.occupied(panel);
+                let later =
+                    (u32::MAX << (position + 1).saturating_sub(panel * LANES)) as u16 & occupied;
                 let wanted = distances.at_most(simd, limit_of(position)) & later;
                 let wanting = distances.at_most(simd, panel_limits) & later;
-                hits[count] = Hit { distances, position, wanted, wanting };
-                count += usize::from((wanted | wanting != 0) & (index < real));
+                hits.push(Hit { distances: distances.0, position, wanted, wanting });
+                hits.truncate(
+                    hits.len() - usize::from((wanted | wanting == 0) | (position == previous)),
+                );
+                previous = position;
             }
         }
-        &hits[..count]
+        hits
     }
 
     /// A bit for each lane of a panel that is not padding.

@@ -3,41 +3,45 @@
 //! The axes are rough principal components. Their quality changes only the speed: the projection is
 //! divided by a bound on how much they can stretch a vector, worked out from their integer values.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
-use super::grid::{Grid, Panels, TASK, batches, nearest_integer};
-use super::lanes::{LANES, Level, vectorized};
+use super::grid::{Grid, TASK, nearest_integer};
+use super::lanes::{Kernel, LANES, Lanes, Level, vectorized};
+use super::tiles::{BATCH, Panels};
 
-/// The length of an axis in integers; its product with a point of the grid fits in 29 bits.
-const AXIS_LENGTH: f32 = 16_384.0;
-const ITERATIONS: usize = 2;
+/// A sketch has a multiple of this many axes.
+pub const AXIS_STEP: usize = 8;
+/// The length of a unit vector in integers. Its product with a vector up to 2^17 long fits in an `i32`.
+const AXIS_LENGTH: f32 = 16_000.0;
+/// The most points that the axes are fitted to, and the length that each is given. No column of the
+/// sample is then longer than 2^17.
+const SAMPLE: usize = 2048;
+const SAMPLE_LENGTH: f32 = 2048.0;
+const ITERATIONS: usize = 4;
 
 /// Projects `grid` on `axes` leading axes. No distance grows by more than [`slack`].
 pub fn project(level: Level, grid: &Grid, axes: usize) -> Grid {
-    let directions = vectorized!(level, |_| leading_axes(grid, axes));
-    let mut basis = Grid::zeros(axes, grid.width());
-    basis.par_points_mut().zip(&directions).with_min_len(TASK).for_each(|(axis, direction)| {
-        axis.iter_mut()
-            .zip(direction)
-            .for_each(|(entry, value)| *entry = (value * AXIS_LENGTH) as i16);
-    });
-    let scale = 1.0 / vectorized!(level, |_| stretch(&basis));
-    let basis = Panels::new(level, &basis, &(0..axes).collect::<Vec<_>>());
-
+    let basis = vectorized!(level, |simd| leading_axes(simd, grid, axes));
+    let scale = vectorized!(level, |simd| 1.0 / stretch(simd, &basis));
     let mut sketch = Grid::zeros(grid.len(), axes);
-    let mut rows: Vec<_> = sketch.par_points_mut().collect();
-    rows.par_chunks_mut(TASK).enumerate().for_each(|(task, rows)| {
-        let points: Vec<usize> = (task * TASK..).take(rows.len()).collect();
-        vectorized!(level, |simd| for panel in 0..axes.div_ceil(LANES) {
-            for (batch, _) in batches(&points) {
-                for (point, dots) in
-                    batch.into_iter().zip(grid.dots(simd, batch, basis.panel(panel)))
-                {
-                    for (coordinate, dot) in
-                        rows[point % TASK][panel * LANES..].iter_mut().zip(dots.0)
-                    {
-                        *coordinate = nearest_integer(f64::from(dot) * scale);
-                    }
+    sketch.values_mut().par_chunks_mut(TASK * axes).enumerate().for_each(|(task, values)| {
+        let points = task * TASK..task * TASK + values.len() / axes;
+        vectorized!(level, |simd| {
+            let products = products(simd, grid, points, &basis);
+            for (row, products) in
+                values.chunks_mut(axes).zip(products.chunks(axes.next_multiple_of(LANES)))
+            {
+                let parts = row
+                    .as_chunks_mut::<AXIS_STEP>()
+                    .0
+                    .iter_mut()
+                    .zip(products.as_chunks::<AXIS_STEP>().0);
+                for (part, products) in parts {
+                    *part = std::array::from_fn(|axis| {
+                        nearest_integer(f64::from(products[axis]) * scale)
+                    });
                 }
             }
         });
@@ -52,85 +56,123 @@ pub fn slack(axes: usize) -> f64 {
 
 /// An upper bound on the largest singular value, by Gershgorin's theorem on the Gram matrix.
 #[inline(always)]
-fn stretch(basis: &Grid) -> f64 {
-    let mut largest = 1;
-    for axis in 0..basis.len() {
-        let mut sum = 0;
-        for other in 0..basis.len() {
-            let products = basis.point(axis).iter().zip(basis.point(other));
-            sum +=
-                i64::from(products.map(|(&a, &b)| i32::from(a) * i32::from(b)).sum::<i32>().abs());
-        }
-        largest = largest.max(sum);
-    }
-    (largest as f64).sqrt()
+fn stretch(simd: impl Kernel, basis: &Panels) -> f64 {
+    let gram = products(simd, basis.grid(), 0..basis.len(), basis);
+    let rows = gram.chunks(basis.len().next_multiple_of(LANES));
+    rows.map(|row| row.iter().map(|&entry| f64::from(entry).abs()).sum()).fold(1.0, f64::max).sqrt()
 }
 
-/// Subspace iteration on a sample. Each axis has unit length, or is zero if the sample has no room for it.
+/// The dot products of some points with all of `axes`: a row for each point, padded to whole panels.
 #[inline(always)]
-fn leading_axes(grid: &Grid, count: usize) -> Vec<Vec<f32>> {
-    let size = (grid.len() / 24).clamp(4 * count, 2048);
-    let mut sample = Vec::new();
-    for point in (0..grid.len()).step_by(grid.len().div_ceil(size)) {
-        let mut values: Vec<f32> =
-            grid.point(point).iter().map(|&value| f32::from(value)).collect();
-        values.resize(grid.width().next_multiple_of(LANES), 0.0);
-        // Without this the axes would point at the few outliers.
-        normalise(&mut values);
-        sample.push(values);
+fn products(simd: impl Kernel, grid: &Grid, points: Range<usize>, axes: &Panels) -> Vec<i32> {
+    let panels = axes.len().div_ceil(LANES);
+    let mut products = vec![[0; LANES]; points.len() * panels];
+    for (first, rows) in points.clone().step_by(BATCH).zip(products.chunks_mut(BATCH * panels)) {
+        let batch = std::array::from_fn(|index| (first + index).min(points.end - 1));
+        for panel in 0..panels {
+            for (row, Lanes(dots)) in
+                rows.chunks_mut(panels).zip(axes.tile_with(grid, panel).dots(simd, batch))
+            {
+                row[panel] = dots;
+            }
+        }
     }
+    products.into_flattened()
+}
 
-    let mut axes: Vec<_> =
-        (0..count).map(|axis| sample[axis * sample.len() / count].clone()).collect();
-    orthonormalise(&mut axes);
+/// Subspace iteration on a sample. An axis is zero if the sample has no room for it.
+#[inline(always)]
+fn leading_axes(simd: impl Kernel, grid: &Grid, count: usize) -> Panels {
+    // Points count by direction alone, or the axes would aim at the few outliers.
+    let size = (grid.len() / 12).clamp(2 * count, SAMPLE).min(grid.len());
+    let point = |index: usize| {
+        let mut values = vec![0.0; grid.width().next_multiple_of(LANES)];
+        values
+            .iter_mut()
+            .zip(grid.point(index * grid.len() / size))
+            .for_each(|(value, &step)| *value = step.into());
+        values
+    };
+    let mut sample = Grid::zeros(size, grid.width());
+    for (index, rounded) in sample.points_mut().enumerate() {
+        round_direction(simd, &mut point(index), SAMPLE_LENGTH, rounded);
+    }
+    let columns = sample.transposed();
+
+    let mut axes: Vec<_> = (0..count).map(|axis| point(axis * size / count)).collect();
     for _ in 0..ITERATIONS {
-        for axis in &mut axes {
-            let mut image = vec![0.0; axis.len()];
-            for point in &sample {
-                add_multiple(&mut image, dot(point, axis), point);
-            }
-            *axis = image;
-        }
-        orthonormalise(&mut axes);
+        orthonormalise(simd, &mut axes);
+        let mut scores = images(simd, &sample, &mut axes);
+        axes = images(simd, &columns, &mut scores);
     }
-    axes
+    // A second pass removes what rounding leaves of the earlier axes in a nearly dependent one.
+    orthonormalise(simd, &mut axes);
+    orthonormalise(simd, &mut axes);
+    as_panels(simd, &mut axes, grid.width())
+}
+
+/// The product of `matrix` with each of `vectors`, up to a factor each.
+#[inline(always)]
+fn images(simd: impl Kernel, matrix: &Grid, vectors: &mut [Vec<f32>]) -> Vec<Vec<f32>> {
+    let products =
+        products(simd, matrix, 0..matrix.len(), &as_panels(simd, vectors, matrix.width()));
+    let mut images = vec![vec![0.0; matrix.len().next_multiple_of(LANES)]; vectors.len()];
+    for (index, image) in images.iter_mut().enumerate() {
+        for (value, row) in
+            image.iter_mut().zip(products.chunks_exact(vectors.len().next_multiple_of(LANES)))
+        {
+            *value = row[index] as f32;
+        }
+    }
+    images
 }
 
 #[inline(always)]
-fn orthonormalise(axes: &mut [Vec<f32>]) {
+fn as_panels(simd: impl Kernel, vectors: &mut [Vec<f32>], width: usize) -> Panels {
+    let mut grid = Grid::zeros(vectors.len(), width);
+    for (rounded, vector) in grid.points_mut().zip(vectors) {
+        round_direction(simd, vector, AXIS_LENGTH, rounded);
+    }
+    Panels::of(simd, grid)
+}
+
+#[inline(always)]
+fn round_direction(simd: impl Kernel, values: &mut [f32], length: f32, rounded: &mut [i16]) {
+    normalise(simd, values);
+    for (rounded, &value) in rounded.iter_mut().zip(&*values) {
+        *rounded = nearest_integer(f64::from(value * length));
+    }
+}
+
+#[inline(always)]
+fn orthonormalise<K: Kernel>(simd: K, axes: &mut [Vec<f32>]) {
     for index in 0..axes.len() {
-        let (done, rest) = axes.split_at_mut(index);
-        let axis = &mut rest[0];
-        // A second pass removes what rounding leaves of the earlier axes in a nearly dependent one.
-        for _ in 0..2 {
-            for earlier in &*done {
-                let overlap = dot(axis, earlier);
-                add_multiple(axis, -overlap, earlier);
+        let (done, later) = axes.split_at_mut(index + 1);
+        normalise(simd, &mut done[index]);
+        for axis in later {
+            let overlap = simd.splat_f32s(dot(simd, axis, &done[index]));
+            for (value, &unit) in
+                K::as_mut_simd_f32s(axis).0.iter_mut().zip(K::as_simd_f32s(&done[index]).0)
+            {
+                *value = simd.sub_f32s(*value, simd.mul_f32s(overlap, unit));
             }
-            normalise(axis);
         }
     }
 }
 
 #[inline(always)]
-fn normalise(values: &mut [f32]) {
-    let length = dot(values, values).sqrt();
+fn normalise(simd: impl Kernel, values: &mut [f32]) {
+    let length = dot(simd, values, values).sqrt();
     let scale = if length > 1e-5 { 1.0 / length } else { 0.0 };
     values.iter_mut().for_each(|value| *value *= scale);
 }
 
+/// All `f32` vectors here are padded with zeros to whole panels.
 #[inline(always)]
-fn add_multiple(values: &mut [f32], factor: f32, other: &[f32]) {
-    values.iter_mut().zip(other).for_each(|(value, other)| *value += factor * other);
-}
-
-#[inline(always)]
-fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let mut totals = [0.0; LANES];
-    for (a, b) in a.as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
-        for lane in 0..LANES {
-            totals[lane] += a[lane] * b[lane];
-        }
+fn dot<K: Kernel>(simd: K, a: &[f32], b: &[f32]) -> f32 {
+    let mut totals = simd.splat_f32s(0.0);
+    for (&a, &b) in K::as_simd_f32s(a).0.iter().zip(K::as_simd_f32s(b).0) {
+        totals = simd.add_f32s(totals, simd.mul_f32s(a, b));
     }
-    totals.iter().sum()
+    simd.reduce_sum_f32s(totals)
 }

@@ -5,19 +5,24 @@
 
 use std::ops::Range;
 
-use super::lanes::{LANES, Lanes, set_bits, vectorized};
-use super::screen::{CLOSED, Hit, Screen, Survivors, half};
-
-/// The panels that are tested against others together, few enough to stay in the cache.
-const BLOCK: usize = 32;
+use super::lanes::{Kernel, LANES, Lanes, set_bits, vectorized};
+use super::screen::{BLOCK, CLOSED, Hit, Screen, Survivors, half};
 
 /// What a search does with the pairs that the screen lets through.
 pub trait Collector: Sync {
     /// What it keeps for each point.
     type State: Send;
 
-    /// Takes a point at position `other` that is within `limit`, which it may lower.
-    fn offer(&self, state: &mut Self::State, limit: &mut i32, other: usize, distance: i32);
+    /// Offers the point at `position` another that was within its `limit`, as a position and a squared
+    /// distance on the grid. The limit may be lowered.
+    fn offer<K: Kernel>(
+        &self,
+        simd: K,
+        position: usize,
+        state: &mut Self::State,
+        limit: &mut i32,
+        other: (usize, i32),
+    );
 }
 
 /// Offers each point all others within its limit. `limits` go by panel and `states` by position.
@@ -63,6 +68,7 @@ impl<S> Run<'_, S> {
     #[inline(always)]
     fn offer(
         &mut self,
+        simd: impl Kernel,
         collector: &impl Collector<State = S>,
         position: usize,
         other: usize,
@@ -70,29 +76,54 @@ impl<S> Run<'_, S> {
     ) {
         let index = position - self.first * LANES;
         collector.offer(
+            simd,
+            position,
             &mut self.states[index],
             &mut self.limits[index / LANES].0[index % LANES],
-            other,
-            distance,
+            (other, distance),
         );
     }
 
     /// Offers the points of `panel` to the points of this run that hit it.
     #[inline(always)]
-    fn take_panel(&mut self, collector: &impl Collector<State = S>, panel: usize, hits: &[Hit]) {
+    fn take_panel(
+        &mut self,
+        simd: impl Kernel,
+        collector: &impl Collector<State = S>,
+        panel: usize,
+        hits: &[Hit],
+    ) {
         for hit in hits {
             for lane in set_bits(hit.wanted) {
-                self.offer(collector, hit.position, panel * LANES + lane, hit.distances.0[lane]);
+                self.offer(
+                    simd,
+                    collector,
+                    hit.position,
+                    panel * LANES + lane,
+                    hit.distances[lane],
+                );
             }
         }
     }
 
     /// Offers the points that hit `panel`, which is in this run, to its points.
     #[inline(always)]
-    fn take_hits(&mut self, collector: &impl Collector<State = S>, panel: usize, hits: &[Hit]) {
+    fn take_hits(
+        &mut self,
+        simd: impl Kernel,
+        collector: &impl Collector<State = S>,
+        panel: usize,
+        hits: &[Hit],
+    ) {
         for hit in hits {
             for lane in set_bits(hit.wanting) {
-                self.offer(collector, panel * LANES + lane, hit.position, hit.distances.0[lane]);
+                self.offer(
+                    simd,
+                    collector,
+                    panel * LANES + lane,
+                    hit.position,
+                    hit.distances[lane],
+                );
             }
         }
     }
@@ -136,7 +167,7 @@ impl<C: Collector> Sweep<'_, C> {
     /// Screens a block against a later one, or against itself.
     #[inline(never)]
     fn blocks<'a>(&self, left: &mut Run<'a, C::State>, mut right: Option<&mut Run<'a, C::State>>) {
-        let mut survivors = Survivors::<{ BLOCK * LANES }>::new();
+        let mut survivors = Survivors::new();
         vectorized!(self.screen.level(), |simd| for panel in
             right.as_deref().unwrap_or(left).panels()
         {
@@ -148,8 +179,8 @@ impl<C: Collector> Sweep<'_, C> {
                 (panel, owner.limits[panel - owner.first]),
                 &mut survivors,
             );
-            left.take_panel(self.collector, panel, hits);
-            right.as_deref_mut().unwrap_or(left).take_hits(self.collector, panel, hits);
+            left.take_panel(simd, self.collector, panel, hits);
+            right.as_deref_mut().unwrap_or(left).take_hits(simd, self.collector, panel, hits);
         });
     }
 }
