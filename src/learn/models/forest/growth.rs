@@ -17,16 +17,26 @@ pub fn bootstrap(rows: usize, rng: &mut Rng) -> Vec<u32> {
     draws
 }
 
+fn pick<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
+    rows.iter().map(|&row| values[row]).collect()
+}
+
 struct Feature<'a> {
     column: usize,
+    /// In the caller's order of rows.
     values: &'a [f64],
     ranks: Vec<u32>,
 }
 
 /// What all trees share.
+///
+/// Rows are renumbered in order of their target. The rows of a deep node have similar targets, so
+/// their ranks then lie close together in memory.
 pub struct TrainingSet<'a> {
     features: Vec<Feature<'a>>,
-    target: &'a [f64],
+    /// The number of each row in the caller's matrix.
+    origins: Vec<usize>,
+    target: Vec<f64>,
     levels: Vec<f64>,
 }
 
@@ -38,23 +48,26 @@ struct Bud {
 }
 
 impl<'a> TrainingSet<'a> {
-    pub fn new(matrix: &Matrix<'a>, columns: &[usize], target: &'a [f64]) -> Self {
+    pub fn new(matrix: &Matrix<'a>, columns: &[usize], target: &[f64]) -> Self {
+        let levels = ranks::levels(target);
+        let mut origins: Vec<usize> = (0..target.len()).collect();
+        origins.sort_by_key(|&row| levels[row] as i64);
         let feature = |&column: &usize| {
             let values = matrix.column(column);
-            Feature { column, values, ranks: ranks::ranks(values) }
+            Feature { column, values, ranks: pick(&ranks::ranks(values), &origins) }
         };
-        Self {
-            features: columns.par_iter().map(feature).collect(),
-            target,
-            levels: ranks::levels(target),
-        }
+        let features = columns.par_iter().map(feature).collect();
+        Self { features, target: pick(target, &origins), levels: pick(&levels, &origins), origins }
     }
 
     /// Returns the tree, and the squared error that each feature's splits remove.
     pub fn grow(&self, params: &ForestParams, draws: &[u32], mut rng: Rng) -> (Tree, Vec<f64>) {
-        let drawn = (0..).zip(draws).zip(&self.levels).filter(|((_, weight), _)| **weight > 0);
+        let drawn = (0..)
+            .zip(pick(draws, &self.origins))
+            .zip(&self.levels)
+            .filter(|((_, weight), _)| *weight > 0);
         let mut samples: Vec<_> =
-            drawn.map(|((row, &weight), &level)| Sample { row, weight, level }).collect();
+            drawn.map(|((row, weight), &level)| Sample { row, weight, level }).collect();
         let mut spare = samples.clone();
         let mut splitter = Splitter::new(simd::level(), params.min_leaf);
         let mut deck: Vec<usize> = (0..self.features.len()).collect();
@@ -90,7 +103,7 @@ impl<'a> TrainingSet<'a> {
         for (node, feature, gap, left) in splits {
             nodes[node] = Node::Split {
                 column: feature.column as u32,
-                threshold: feature.midpoint(gap),
+                threshold: feature.midpoint(gap.map(|row| self.origins[row as usize])),
                 left,
             };
         }
@@ -164,8 +177,8 @@ impl Feature<'_> {
         (left, [below as u32, above as u32])
     }
 
-    fn midpoint(&self, rows: [u32; 2]) -> f64 {
-        let [below, above] = rows.map(|row| self.values[row as usize]);
+    fn midpoint(&self, rows: [usize; 2]) -> f64 {
+        let [below, above] = rows.map(|row| self.values[row]);
         // The midpoint of adjacent floats can round up to the one that must go right.
         Some(below.midpoint(above)).filter(|&middle| middle < above).unwrap_or(below)
     }

@@ -12,6 +12,7 @@ use super::grid::Grid;
 use super::network::{Network, PASS_ROWS, Pass};
 use super::params::Loss;
 use super::product::{Columns, Row, multiply};
+use super::sparse::{ActiveDeltas, SPAN, SparseGradient};
 
 /// Rows of weights that move together: a multiple of every tile's height.
 const WEIGHT_ROWS: usize = 48;
@@ -110,13 +111,19 @@ impl<S: Simd> Descent<S> {
             let rows = if index > 0 { &below } else { rows };
             let stride = layer.stride();
             let LayerState { deltas, gradient, means, squares } = state;
+            let active = ActiveDeltas::of(deltas, rows.len(), layer.height());
+            let height = if active.is_some() { SPAN } else { WEIGHT_ROWS };
             let [weights, gradient, means, squares] = [layer, gradient, means, squares]
-                .map(|grid| grid.values_mut().chunks_mut(WEIGHT_ROWS * stride));
-            let blocks =
-                (0..).step_by(WEIGHT_ROWS).zip(weights.zip(gradient).zip(means.zip(squares)));
+                .map(|grid| grid.values_mut().chunks_mut(height * stride));
+            let blocks = (0..).step_by(height).zip(weights.zip(gradient).zip(means.zip(squares)));
             map_blocks(self.shared, blocks, |(first, ((weights, gradient), (means, squares)))| {
-                let inputs = Columns::new(rows, first..first + weights.len() / stride);
-                multiply(simd, inputs, deltas, gradient);
+                let inputs = first..first + weights.len() / stride;
+                match active.as_ref().filter(|_| inputs.len() == SPAN) {
+                    Some(active) => {
+                        simd.vectorize(SparseGradient { active, rows, first, out: gradient })
+                    }
+                    None => multiply(simd, Columns::new(rows, inputs), deltas, gradient),
+                }
                 let biases = if first == 0 { stride } else { 0 };
                 for (part, step) in
                     [(0..biases, step.without_decay()), (biases..weights.len(), step)]

@@ -11,6 +11,7 @@ mod network;
 mod params;
 mod product;
 mod scaling;
+mod sparse;
 #[cfg(test)]
 mod tests;
 mod training;

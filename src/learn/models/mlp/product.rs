@@ -139,7 +139,7 @@ impl Left for Columns<'_> {
 
 /// Asks for the cache line in which `values` starts. Only a hint, which stable Rust offers on x86 alone.
 #[inline(always)]
-fn prefetch(_values: &[f32]) {
+pub fn prefetch(_values: &[f32]) {
     // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
     #[cfg(target_arch = "x86_64")]
     unsafe {

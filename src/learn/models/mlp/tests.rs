@@ -108,7 +108,7 @@ impl WithSimd for GradientCheck {
 #[test]
 fn gradients_match_central_differences_at_every_level() {
     let shapes: [(&[usize], usize); 4] =
-        [(&[5, 1], 7), (&[60, 20, 15, 1], 32), (&[340, 64, 33, 1], 71), (&[9, 3, 17, 8, 1], 130)];
+        [(&[5, 1], 7), (&[60, 20, 15, 1], 32), (&[340, 64, 33, 1], 135), (&[9, 3, 17, 8, 1], 71)];
     for (sizes, batch) in shapes {
         for loss in [Loss::Mae, Loss::Mse] {
             simd::levels()
@@ -175,7 +175,7 @@ fn a_dead_unit_never_turns_subnormal() {
 
 #[test]
 fn lanes_and_threads_change_no_bit() {
-    let (columns, target) = problem(400, 150, 5);
+    let (columns, target) = problem(400, 300, 5);
     let (rows, target) = encoded(&columns, &target);
     let params = MlpParams { hidden: vec![64, 20], batch_size: 200, ..epochs(2) };
     let training = || Training {
