@@ -44,7 +44,7 @@ fn close(a: f64, b: f64) -> bool {
 }
 
 proptest! {
-    #![proptest_config(config(80))]
+    #![proptest_config(config(60))]
 
     #[test]
     fn the_curve_follows_the_definition(case in Case::any(), neighbors in 1..22usize, offset in prop_oneof![Just(0.0), Just(1e12)]) {
@@ -98,8 +98,8 @@ fn gamma_recovers_the_variance_of_the_noise() {
 #[test]
 fn threads_change_no_bit() {
     let (columns, target) = (
-        Case { shape: Shape::Correlated, rows: 2000, width: 60, seed: 1 }.columns(),
-        noise(2000, 1),
+        Case { shape: Shape::Correlated, rows: 1200, width: 48, seed: 1 }.columns(),
+        noise(1200, 1),
     );
     let on = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();

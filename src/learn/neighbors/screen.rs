@@ -124,7 +124,8 @@ impl Screen {
         let order: Vec<usize> = corners.iter().map(|&(_, index)| index).collect();
         let (whole, sketch) =
             (Panels::ordered(level, &grid, &order), Panels::ordered(level, &sketch, &order));
-        let sketch_pays = sketched && 2 * sketch.inertia() > whole.inertia();
+        let inertia = |panels: &Panels| panels.norms().iter().copied().map(i64::from).sum::<i64>();
+        let sketch_pays = sketched && 2 * inertia(&sketch) > inertia(&whole);
         Self {
             level,
             order,
@@ -168,6 +169,11 @@ impl Screen {
             (left.low[axis] - right.high[axis]).max(right.low[axis] - left.high[axis]).max(0)
         };
         (0..BOX_AXES).map(|axis| i32::from(gap(axis)).pow(2)).sum()
+    }
+
+    /// Squared, on the grid.
+    pub fn distance_from_centre(&self, position: usize) -> i32 {
+        self.whole.norms()[position]
     }
 
     /// The squared distances on the grid from one position to all.

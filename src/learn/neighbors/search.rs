@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::Neighbor;
 use super::grid::TASK;
-use super::lanes::{LANES, Lanes, Level, flatten};
+use super::lanes::{LANES, Lanes, Level};
 use super::points::Points;
 use super::screen::{CLOSED, Screen};
 use super::shortlist::{Crowded, Shortlist, Shortlister};
@@ -66,6 +66,29 @@ struct Sheet {
     places: Vec<(usize, Range<usize>)>,
 }
 
+impl Sheet {
+    /// Closes the shortlists at some positions, and sets aside the points that turn out to be crowded.
+    fn fill<'a>(
+        shortlister: &Shortlister,
+        lists: impl Iterator<Item = (usize, &'a Shortlist<'a>)>,
+    ) -> (Self, Vec<Crowded>) {
+        let mut sheet =
+            Self { neighbors: Vec::with_capacity(TASK * shortlister.k), places: Vec::new() };
+        let (mut nearest, mut crowded) = (Vec::new(), Vec::new());
+        for (position, list) in lists {
+            if let Err(point) = shortlister.close(position, list, &mut nearest) {
+                crowded.push(point);
+            } else {
+                let start = sheet.neighbors.len();
+                sheet.neighbors.extend(&nearest);
+                sheet.places.push((shortlister.placed[position], start..sheet.neighbors.len()));
+            }
+        }
+        sheet.neighbors.shrink_to_fit();
+        (sheet, crowded)
+    }
+}
+
 /// Points that ask for their neighbours, among points that include all of those.
 struct Region {
     members: Vec<usize>,
@@ -78,62 +101,59 @@ impl Region {
         let screen = Screen::new(level, points, &self.members);
         let placed: Vec<usize> =
             screen.order().iter().map(|&member| self.members[member]).collect();
-        let asks = |position: usize| self.asking[screen.order()[position]];
-        let mut storage = Shortlist::storage(screen.len(), k);
         let shortlister = Shortlister { points, screen: &screen, placed: &placed, k };
-
         let guesses = first_guesses(&screen, k);
-        let mut lists = Vec::with_capacity(screen.len());
+        let mut asking: Vec<bool> =
+            screen.order().iter().map(|&member| self.asking[member]).collect();
+        let mut crowded = shortlister.hopeless(
+            guesses.iter().copied().enumerate().filter(|&(position, _)| asking[position]),
+        );
+        crowded.iter().for_each(|point| asking[point.position] = false);
+
         // The lanes past the last point are padding, and stay closed.
-        let mut limits = vec![Lanes::splat(CLOSED); guesses.len()];
-        for (position, storage) in storage.chunks_mut(Shortlist::length(k)).enumerate() {
-            let (list, limit) = shortlister.open(storage, flatten(&guesses)[position]);
+        let mut limits = vec![Lanes::splat(CLOSED); screen.len().div_ceil(LANES)];
+        let mut storage = Shortlist::storage(screen.len(), k);
+        let open = |(position, storage): (usize, _)| {
+            let (list, limit) = shortlister.open(storage, guesses[position]);
             limits[position / LANES].0[position % LANES] =
-                if asks(position) { limit } else { CLOSED };
-            lists.push(list);
-        }
+                if asking[position] { limit } else { CLOSED };
+            list
+        };
+        let mut lists: Vec<_> =
+            storage.chunks_mut(Shortlist::length(k)).enumerate().map(open).collect();
         sweep(&screen, &shortlister, &mut limits, &mut lists);
 
         let close = |(task, lists): (usize, &[Shortlist])| {
-            let mut sheet =
-                Sheet { neighbors: Vec::with_capacity(lists.len() * k), places: Vec::new() };
-            let (mut nearest, mut crowded) = (Vec::new(), Vec::new());
-            for (position, list) in
-                (task * TASK..).zip(lists).filter(|&(position, _)| asks(position))
-            {
-                if let Err(point) = shortlister.close(position, list, &mut nearest) {
-                    crowded.push(point);
-                } else {
-                    let start = sheet.neighbors.len();
-                    sheet.neighbors.extend(&nearest);
-                    sheet.places.push((placed[position], start..sheet.neighbors.len()));
-                }
-            }
-            (sheet, crowded)
+            Sheet::fill(
+                &shortlister,
+                (task * TASK..).zip(lists).filter(|&(position, _)| asking[position]),
+            )
         };
-        let (sheets, crowded): (_, Vec<_>) = lists.par_chunks(TASK).enumerate().map(close).unzip();
-        (sheets, finer_regions(&screen, &placed, crowded.into_iter().flatten().collect()))
+        let (sheets, gave_up): (_, Vec<_>) = lists.par_chunks(TASK).enumerate().map(close).unzip();
+        crowded.extend(gave_up.into_iter().flatten());
+        (sheets, finer_regions(&screen, &placed, crowded))
     }
 }
 
 /// Each point's `k`th distance among the points next to it in the screen's order, which spares the sweep
 /// the many candidates that an open limit would let in.
-fn first_guesses(screen: &Screen, k: usize) -> Vec<Lanes> {
+fn first_guesses(screen: &Screen, k: usize) -> Vec<i32> {
     let window = (4 * k + 72).min(screen.len());
     let guess = |panel: usize| {
         let start =
             (panel * LANES + LANES / 2).saturating_sub(window / 2).min(screen.len() - window);
-        screen.kth_distances(panel, start..start + window, k)
+        screen.kth_distances(panel, start..start + window, k).0
     };
-    (0..screen.len().div_ceil(LANES))
-        .into_par_iter()
-        .with_min_len(TASK / LANES)
-        .map(guess)
-        .collect()
+    let panels = (0..screen.len().div_ceil(LANES)).into_par_iter().with_min_len(TASK / LANES);
+    let mut guesses = panels.map(guess).collect::<Vec<_>>().into_flattened();
+    guesses.truncate(screen.len());
+    guesses
 }
 
 /// Covers the `crowded` positions, and everything within their reach, with small regions.
 fn finer_regions(screen: &Screen, placed: &[usize], mut crowded: Vec<Crowded>) -> Vec<Region> {
+    // Starting from the centre keeps the bulk of the points in one region.
+    crowded.sort_by_key(|point| screen.distance_from_centre(point.position));
     let mut regions = Vec::new();
     while let Some(leader) = crowded.first() {
         let distances = screen.distances_from(leader.position);

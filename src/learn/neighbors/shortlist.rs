@@ -11,6 +11,8 @@ use super::{Neighbor, sort_by_distance};
 
 /// A grid is too coarse for a point whose reach is less than this many times the slack.
 const CROWDED_SLACKS: f64 = 64.0;
+/// If most points are within this many times the slack of their neighbours, crowded ones do not even try.
+const HOPELESS_SLACKS: f64 = 32.0;
 /// The longest reach, in steps, that may count as crowded.
 const CROWDED_REACH: f64 = 1500.0;
 /// The number of spilled candidates at which a shortlist is thinned.
@@ -105,6 +107,25 @@ pub struct Shortlister<'a> {
 }
 
 impl Shortlister<'_> {
+    /// The crowded points, if the grid is too coarse for most. Each guess is a position and a squared
+    /// distance on the grid that `k` others are within.
+    pub fn hopeless(&self, guesses: impl Iterator<Item = (usize, i32)>) -> Vec<Crowded> {
+        let mut points: Vec<_> = guesses
+            .map(|(position, guess)| Crowded { position, reach: self.reach(guess) })
+            .collect();
+        let hopeless = points
+            .iter()
+            .filter(|point| point.reach < HOPELESS_SLACKS * self.screen.slack())
+            .count();
+        let give_up = 2 * hopeless > points.len();
+        points.retain(|point| give_up && self.is_crowded(point.reach));
+        points
+    }
+
+    fn is_crowded(&self, reach: f64) -> bool {
+        reach < CROWDED_REACH.min(CROWDED_SLACKS * self.screen.slack())
+    }
+
     /// A shortlist and its limit, for a point that has `k` others within a squared distance on the grid.
     pub fn open<'s>(&self, storage: &'s mut [f64], kth_distance: i32) -> (Shortlist<'s>, i32) {
         let margin = self.margin(kth_distance);
@@ -115,8 +136,7 @@ impl Shortlister<'_> {
         self.screen.limit(self.reach(kth_distance)) - kth_distance + 1
     }
 
-    /// Puts a point's neighbours in `nearest`. If the grid is too coarse to tell them apart, returns the
-    /// point's reach instead.
+    /// Puts a point's neighbours in `nearest`. Fails if the grid is too coarse to tell them apart.
     pub fn close(
         &self,
         position: usize,
@@ -166,9 +186,7 @@ impl Shortlister<'_> {
             return;
         }
         spilled.retain(in_reach(reach));
-        if 2 * spilled.len() > SPILL
-            && reach < CROWDED_REACH.min(CROWDED_SLACKS * self.screen.slack())
-        {
+        if 2 * spilled.len() > SPILL && self.is_crowded(reach) {
             (*crowded, *limit) = (true, CLOSED);
             return;
         }

@@ -23,13 +23,13 @@ const ITERATIONS: usize = 4;
 
 /// Projects `grid` on `axes` leading axes. No distance grows by more than [`slack`].
 pub fn project(level: Level, grid: &Grid, axes: usize) -> Grid {
-    let basis = vectorized!(level, |simd| leading_axes(simd, grid, axes));
-    let scale = vectorized!(level, |simd| 1.0 / stretch(simd, &basis));
+    let basis = leading_axes(level, grid, axes);
+    let scale = 1.0 / stretch(level, &basis);
     let mut sketch = Grid::zeros(grid.len(), axes);
     sketch.values_mut().par_chunks_mut(TASK * axes).enumerate().for_each(|(task, values)| {
         let points = task * TASK..task * TASK + values.len() / axes;
-        vectorized!(level, |simd| {
-            let products = products(simd, grid, points, &basis);
+        let products = products(level, grid, points, &basis);
+        vectorized!(level, |_| {
             for (row, products) in
                 values.chunks_mut(axes).zip(products.chunks(axes.next_multiple_of(LANES)))
             {
@@ -55,34 +55,34 @@ pub fn slack(axes: usize) -> f64 {
 }
 
 /// An upper bound on the largest singular value, by Gershgorin's theorem on the Gram matrix.
-#[inline(always)]
-fn stretch(simd: impl Kernel, basis: &Panels) -> f64 {
-    let gram = products(simd, basis.grid(), 0..basis.len(), basis);
+fn stretch(level: Level, basis: &Panels) -> f64 {
+    let gram = products(level, basis.grid(), 0..basis.len(), basis);
     let rows = gram.chunks(basis.len().next_multiple_of(LANES));
     rows.map(|row| row.iter().map(|&entry| f64::from(entry).abs()).sum()).fold(1.0, f64::max).sqrt()
 }
 
 /// The dot products of some points with all of `axes`: a row for each point, padded to whole panels.
-#[inline(always)]
-fn products(simd: impl Kernel, grid: &Grid, points: Range<usize>, axes: &Panels) -> Vec<i32> {
+fn products(level: Level, grid: &Grid, points: Range<usize>, axes: &Panels) -> Vec<i32> {
     let panels = axes.len().div_ceil(LANES);
     let mut products = vec![[0; LANES]; points.len() * panels];
-    for (first, rows) in points.clone().step_by(BATCH).zip(products.chunks_mut(BATCH * panels)) {
-        let batch = std::array::from_fn(|index| (first + index).min(points.end - 1));
-        for panel in 0..panels {
-            for (row, Lanes(dots)) in
-                rows.chunks_mut(panels).zip(axes.tile_with(grid, panel).dots(simd, batch))
-            {
-                row[panel] = dots;
+    vectorized!(level, |simd| {
+        for (first, rows) in points.clone().step_by(BATCH).zip(products.chunks_mut(BATCH * panels))
+        {
+            let batch = std::array::from_fn(|index| (first + index).min(points.end - 1));
+            for panel in 0..panels {
+                for (row, Lanes(dots)) in
+                    rows.chunks_mut(panels).zip(axes.tile_with(grid, panel).dots(simd, batch))
+                {
+                    row[panel] = dots;
+                }
             }
         }
-    }
+    });
     products.into_flattened()
 }
 
 /// Subspace iteration on a sample. An axis is zero if the sample has no room for it.
-#[inline(always)]
-fn leading_axes(simd: impl Kernel, grid: &Grid, count: usize) -> Panels {
+fn leading_axes(level: Level, grid: &Grid, count: usize) -> Panels {
     // Points count by direction alone, or the axes would aim at the few outliers.
     let size = (grid.len() / 12).clamp(2 * count, SAMPLE).min(grid.len());
     let point = |index: usize| {
@@ -95,27 +95,26 @@ fn leading_axes(simd: impl Kernel, grid: &Grid, count: usize) -> Panels {
     };
     let mut sample = Grid::zeros(size, grid.width());
     for (index, rounded) in sample.points_mut().enumerate() {
-        round_direction(simd, &mut point(index), SAMPLE_LENGTH, rounded);
+        round_direction(level, &mut point(index), SAMPLE_LENGTH, rounded);
     }
     let columns = sample.transposed();
 
     let mut axes: Vec<_> = (0..count).map(|axis| point(axis * size / count)).collect();
     for _ in 0..ITERATIONS {
-        orthonormalise(simd, &mut axes);
-        let mut scores = images(simd, &sample, &mut axes);
-        axes = images(simd, &columns, &mut scores);
+        orthonormalise(level, &mut axes);
+        let mut scores = images(level, &sample, &mut axes);
+        axes = images(level, &columns, &mut scores);
     }
     // A second pass removes what rounding leaves of the earlier axes in a nearly dependent one.
-    orthonormalise(simd, &mut axes);
-    orthonormalise(simd, &mut axes);
-    as_panels(simd, &mut axes, grid.width())
+    orthonormalise(level, &mut axes);
+    orthonormalise(level, &mut axes);
+    as_panels(level, &mut axes, grid.width())
 }
 
 /// The product of `matrix` with each of `vectors`, up to a factor each.
-#[inline(always)]
-fn images(simd: impl Kernel, matrix: &Grid, vectors: &mut [Vec<f32>]) -> Vec<Vec<f32>> {
+fn images(level: Level, matrix: &Grid, vectors: &mut [Vec<f32>]) -> Vec<Vec<f32>> {
     let products =
-        products(simd, matrix, 0..matrix.len(), &as_panels(simd, vectors, matrix.width()));
+        products(level, matrix, 0..matrix.len(), &as_panels(level, vectors, matrix.width()));
     let mut images = vec![vec![0.0; matrix.len().next_multiple_of(LANES)]; vectors.len()];
     for (index, image) in images.iter_mut().enumerate() {
         for (value, row) in
@@ -127,36 +126,38 @@ fn images(simd: impl Kernel, matrix: &Grid, vectors: &mut [Vec<f32>]) -> Vec<Vec
     images
 }
 
-#[inline(always)]
-fn as_panels(simd: impl Kernel, vectors: &mut [Vec<f32>], width: usize) -> Panels {
+fn as_panels(level: Level, vectors: &mut [Vec<f32>], width: usize) -> Panels {
     let mut grid = Grid::zeros(vectors.len(), width);
     for (rounded, vector) in grid.points_mut().zip(vectors) {
-        round_direction(simd, vector, AXIS_LENGTH, rounded);
+        round_direction(level, vector, AXIS_LENGTH, rounded);
     }
-    Panels::of(simd, grid)
+    Panels::of(level, grid)
 }
 
-#[inline(always)]
-fn round_direction(simd: impl Kernel, values: &mut [f32], length: f32, rounded: &mut [i16]) {
-    normalise(simd, values);
-    for (rounded, &value) in rounded.iter_mut().zip(&*values) {
-        *rounded = nearest_integer(f64::from(value * length));
-    }
+fn round_direction(level: Level, values: &mut [f32], length: f32, rounded: &mut [i16]) {
+    vectorized!(level, |simd| {
+        normalise(simd, values);
+        for (rounded, &value) in rounded.iter_mut().zip(&*values) {
+            *rounded = nearest_integer(f64::from(value * length));
+        }
+    });
 }
 
-#[inline(always)]
-fn orthonormalise<K: Kernel>(simd: K, axes: &mut [Vec<f32>]) {
-    for index in 0..axes.len() {
+fn orthonormalise(level: Level, axes: &mut [Vec<f32>]) {
+    vectorized!(level, |simd| for index in 0..axes.len() {
         let (done, later) = axes.split_at_mut(index + 1);
         normalise(simd, &mut done[index]);
         for axis in later {
-            let overlap = simd.splat_f32s(dot(simd, axis, &done[index]));
-            for (value, &unit) in
-                K::as_mut_simd_f32s(axis).0.iter_mut().zip(K::as_simd_f32s(&done[index]).0)
-            {
-                *value = simd.sub_f32s(*value, simd.mul_f32s(overlap, unit));
-            }
+            remove_component(simd, axis, &done[index]);
         }
+    });
+}
+
+#[inline(always)]
+fn remove_component<K: Kernel>(simd: K, values: &mut [f32], unit: &[f32]) {
+    let overlap = simd.splat_f32s(dot(simd, values, unit));
+    for (value, &unit) in K::as_mut_simd_f32s(values).0.iter_mut().zip(K::as_simd_f32s(unit).0) {
+        *value = simd.sub_f32s(*value, simd.mul_f32s(overlap, unit));
     }
 }
 

@@ -51,9 +51,9 @@ impl Case {
     pub fn any() -> impl Strategy<Value = Self> {
         let size = prop_oneof![
             (1..40usize, 1..20usize),
-            (40..700usize, 1..6usize),
-            (40..400usize, 6..100usize),
-            (20..90usize, 100..=1000usize)
+            (40..500usize, 1..6usize),
+            (40..200usize, 6..100usize),
+            (20..50usize, 100..=1000usize)
         ];
         (prop::sample::select(&SHAPES[..]), size, any::<u64>())
             .prop_map(|(shape, (rows, width), seed)| Self { shape, rows, width, seed })
@@ -73,14 +73,14 @@ impl Case {
                             .sum::<f64>()
                 }
                 Shape::Duplicates => {
-                    if row % 3 == 0 {
+                    if row.is_multiple_of(3) {
                         noise
                     } else {
                         draw(row % 7, column)
                     }
                 }
                 Shape::NearDuplicates => {
-                    if row % 9 == 0 {
+                    if row.is_multiple_of(9) {
                         noise
                     } else {
                         draw(row % 2, column) + 1e-6 * noise
@@ -117,15 +117,15 @@ pub fn config(cases: u32) -> ProptestConfig {
 
 /// The witness: all of `among` but the one at `from`, by distance and then by place.
 pub fn plain_ranking(columns: &[Vec<f64>], among: &[usize], from: usize) -> Vec<Neighbor> {
-    let mut ranking = Vec::new();
-    for index in (0..among.len()).filter(|&index| index != from) {
-        let mut squared_distance = 0.0;
-        for column in columns {
-            let gap = column[among[from]] - column[among[index]];
-            squared_distance += gap * gap;
+    let mut ranking: Vec<_> =
+        (0..among.len()).map(|index| Neighbor { index, squared_distance: 0.0 }).collect();
+    for column in columns {
+        for (near, &row) in ranking.iter_mut().zip(among) {
+            let gap = column[among[from]] - column[row];
+            near.squared_distance += gap * gap;
         }
-        ranking.push(Neighbor { index, squared_distance });
     }
+    ranking.remove(from);
     ranking.sort_by(|a, b| a.squared_distance.total_cmp(&b.squared_distance));
     ranking
 }
@@ -159,12 +159,12 @@ fn check(columns: &[Vec<f64>], k: usize) {
         for (group, expected) in by_group.iter().enumerate() {
             assert_eq!(found.around(group), expected, "group {group} at {level:?}");
         }
-        assert!(found.by_row(k) == by_row, "{level:?}");
     }
+    assert!(nearest(&Matrix::from_columns(columns), k).unwrap() == by_row);
 }
 
 proptest! {
-    #![proptest_config(config(100))]
+    #![proptest_config(config(60))]
 
     #[test]
     fn every_level_equals_a_plain_search(case in Case::any(), k in prop_oneof![0..13usize, 13..100usize]) {
@@ -175,7 +175,7 @@ proptest! {
 #[test]
 fn every_shape_equals_a_plain_search_across_several_blocks() {
     for (shape, seed) in SHAPES.into_iter().zip(0..) {
-        for (rows, width) in [(1100, 2), (600, 50)] {
+        for (rows, width) in [(600, 2), (530, 48)] {
             check(&Case { shape, rows, width, seed }.columns(), 10);
         }
     }

@@ -14,17 +14,15 @@ pub struct Panels {
     grid: Grid,
     /// For each panel, a [`Pair`] of each point at a time.
     columns: Vec<Lanes>,
-    /// The squared length of each point.
     norms: Vec<Lanes>,
 }
 
 impl Panels {
     /// For a small grid.
-    #[inline(always)]
-    pub fn of(simd: impl Kernel, grid: Grid) -> Self {
+    pub fn of(level: Level, grid: Grid) -> Self {
         let mut panels = Self::blank(grid);
         let Self { grid, columns, norms } = &mut panels;
-        fill(simd, grid.values(), grid.width(), columns, norms);
+        fill(level, grid.values(), grid.width(), columns, norms);
         panels
     }
 
@@ -42,7 +40,7 @@ impl Panels {
             for (row, &point) in values.chunks_exact_mut(width).zip(order) {
                 row.copy_from_slice(source.point(point));
             }
-            vectorized!(level, |simd| fill(simd, values, width, columns, norms));
+            fill(level, values, width, columns, norms);
         });
         panels
     }
@@ -67,9 +65,10 @@ impl Panels {
         &self.columns[panel * pairs..][..pairs]
     }
 
-    /// The sum of the squared lengths of all points.
-    pub fn inertia(&self) -> i64 {
-        flatten(&self.norms).iter().copied().map(i64::from).sum()
+    /// The squared length of each point.
+    #[inline(always)]
+    pub fn norms(&self) -> &[i32] {
+        flatten(&self.norms)
     }
 
     /// A panel against the points of another grid of the same width.
@@ -83,20 +82,13 @@ impl Panels {
     pub fn tile(&self, panel: usize) -> DistanceTile<'_> {
         DistanceTile {
             tile: self.tile_with(&self.grid, panel),
-            norms: flatten(&self.norms),
+            norms: self.norms(),
             panel_norms: self.norms[panel],
         }
     }
 }
 
-#[inline(always)]
-fn fill(
-    simd: impl Kernel,
-    values: &[i16],
-    width: usize,
-    columns: &mut [Lanes],
-    norms: &mut [Lanes],
-) {
+fn fill(level: Level, values: &[i16], width: usize, columns: &mut [Lanes], norms: &mut [Lanes]) {
     for ((rows, columns), norms) in
         values.chunks(LANES * width).zip(columns.chunks_mut(width / 2)).zip(norms)
     {
@@ -105,9 +97,9 @@ fn fill(
                 column.0[lane] = cast(pair);
             }
         }
-        for &column in &*columns {
+        vectorized!(level, |simd| for &column in &*columns {
             *norms = norms.add(simd, column.dot_pairs(simd, column));
-        }
+        });
     }
 }
 
