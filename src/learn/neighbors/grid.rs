@@ -8,8 +8,8 @@ use super::points::Points;
 /// No point is farther from the origin than this many steps, so that differences of coordinates fit in
 /// 16 bits and squared distances in 30.
 const RADIUS: f64 = 16_000.0;
-/// The centre is the mean of about this many points. Any centre is correct; a good one makes steps fine.
-const CENTRE_SAMPLE: usize = 128;
+/// The most points that the centre is taken from. It only has to lie among them.
+const CENTRE_SAMPLE: usize = 64;
 /// The least number of points that are worth a task.
 pub const TASK: usize = 256;
 /// Adding this leaves the nearest integer in the low bits, which vectorises where `as i16` does not.
@@ -95,18 +95,15 @@ impl Grid {
     }
 }
 
+/// The median of each column, which turns most of a sparse column into zeros that tiles can skip.
 fn centre(points: &Points, members: &[usize]) -> Vec<f64> {
-    // Summing offsets from one point keeps the digits of data that lies far from zero.
-    let origin = points.get(members[0]);
     let sample = members.iter().step_by(members.len().div_ceil(CENTRE_SAMPLE));
-    let share = 1.0 / sample.len() as f64;
-    let mut sums = vec![0.0; origin.len()];
-    for &point in sample {
-        for ((sum, value), origin) in sums.iter_mut().zip(points.get(point)).zip(origin) {
-            *sum += value - origin;
-        }
-    }
-    origin.iter().zip(sums).map(|(origin, sum)| origin + sum * share).collect()
+    let sample: Vec<_> = sample.map(|&point| points.get(point)).collect();
+    let median = |column: usize| {
+        let mut values: Vec<f64> = sample.iter().map(|point| point[column]).collect();
+        *values.select_nth_unstable_by(sample.len() / 2, f64::total_cmp).1
+    };
+    (0..points.width()).map(median).collect()
 }
 
 #[inline(always)]

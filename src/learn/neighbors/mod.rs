@@ -8,7 +8,8 @@
 //! 2. `grid` rounds the points to 16-bit integers and measures how far that moved them.
 //! 3. `sketch` projects them on a few leading axes, which can only shorten distances.
 //! 4. `screen` orders them into compact panels and tests a point against a panel: first by the panel's
-//!    box, then by the sketch, then on the whole grid. `sweep` takes every pair through it once.
+//!    box, then by the sketch, then on the whole grid, with the kernels of `tiles` and `lanes`. `sweep`
+//!    takes every pair through it once.
 //! 5. `shortlist` keeps each point's survivors and decides among them in f64.
 //! 6. `search` repeats all this on a finer grid wherever points lie too close for the first one.
 

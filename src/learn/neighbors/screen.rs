@@ -109,7 +109,7 @@ impl Screen {
         let (grid, slack) = Grid::round(level, points, members);
         let sketched = grid.width() >= SKETCHED_WIDTH;
         let axes = if sketched {
-            (grid.width() / 4).clamp(16, 64).next_multiple_of(AXIS_STEP)
+            (grid.width() / 5).clamp(16, 64).next_multiple_of(AXIS_STEP)
         } else {
             BOX_AXES
         };

@@ -83,16 +83,23 @@ fn products(level: Level, grid: &Grid, points: Range<usize>, axes: &Panels) -> V
 
 /// Subspace iteration on a sample. An axis is zero if the sample has no room for it.
 fn leading_axes(level: Level, grid: &Grid, count: usize) -> Panels {
-    // Points count by direction alone, or the axes would aim at the few outliers.
     let size = (grid.len() / 12).clamp(2 * count, SAMPLE).min(grid.len());
+    let sampled = |index: usize| grid.point(index * grid.len() / size);
+    let mut mean = vec![0.0; grid.width().next_multiple_of(LANES)];
+    for index in 0..size {
+        mean.iter_mut()
+            .zip(sampled(index))
+            .for_each(|(mean, &step)| *mean += f32::from(step) * (size as f32).recip());
+    }
     let point = |index: usize| {
-        let mut values = vec![0.0; grid.width().next_multiple_of(LANES)];
+        let mut values = mean.clone();
         values
             .iter_mut()
-            .zip(grid.point(index * grid.len() / size))
-            .for_each(|(value, &step)| *value = step.into());
+            .zip(sampled(index))
+            .for_each(|(value, &step)| *value = f32::from(step) - *value);
         values
     };
+    // Points count by direction alone, or the axes would aim at the few outliers.
     let mut sample = Grid::zeros(size, grid.width());
     for (index, rounded) in sample.points_mut().enumerate() {
         round_direction(level, &mut point(index), SAMPLE_LENGTH, rounded);
