@@ -1,1 +1,28 @@
+//! A workflow engine for molecular machine learning.
+//!
+//! A [`pipeline::Pipeline`] is a checked graph of stages, read from TOML. An [`engine::Engine`]
+//! runs it in parallel over a content-addressed cache. The algorithms in [`learn`] and [`chem`] can
+//! be called on their own.
+//!
+//! ```
+//! use moldag::learn::{Matrix, gamma::gamma_test};
+//!
+//! let x: Vec<f64> = (0..500).map(|i| (f64::from(i) * 0.618).fract()).collect();
+//! let y: Vec<f64> = x.iter().map(|x| x.sin()).collect();
+//! let test = gamma_test(&Matrix::new(x.len(), vec![&x]), &y, 10)?;
+//! assert!(test.v_ratio.abs() < 1e-3, "a smooth function leaves no noise");
+//! # Ok::<(), moldag::learn::LearnError>(())
+//! ```
 
+mod cache;
+pub mod chem;
+pub mod cli;
+pub mod engine;
+mod formats;
+mod hex;
+pub mod learn;
+pub mod pipeline;
+pub mod stages;
+mod system;
+pub mod table;
+mod wording;

@@ -11,7 +11,10 @@ pub fn level() -> Arch {
             return Arch::new();
         };
         levels().into_iter().find(|&level| name(level) == wanted).unwrap_or_else(|| {
-            tracing::warn!("MOLDAG_SIMD={wanted} is not a level of this processor; using {}", name(Arch::new()));
+            tracing::warn!(
+                "MOLDAG_SIMD={wanted} is not a level of this processor; using {}",
+                name(Arch::new())
+            );
             Arch::new()
         })
     });

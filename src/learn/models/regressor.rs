@@ -12,7 +12,13 @@ use crate::learn::{LearnError, Matrix, Progress, Seed};
 pub trait Regressor: Serialize + DeserializeOwned + Send + Sync {
     type Params;
 
-    fn fit(params: &Self::Params, features: &Matrix, target: &[f64], seed: Seed, progress: &dyn Progress) -> Result<Self, LearnError>;
+    fn fit(
+        params: &Self::Params,
+        features: &Matrix,
+        target: &[f64],
+        seed: Seed,
+        progress: &dyn Progress,
+    ) -> Result<Self, LearnError>;
 
     /// One prediction a row, each depending on its own row alone, bit for bit.
     fn predict(&self, features: &Matrix) -> Vec<f64>;

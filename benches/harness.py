@@ -1,0 +1,149 @@
+"""What the groups share: the data, moldag on the command line, and a row of the table."""
+
+import json
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+REPOSITORY = Path(__file__).parent.parent
+TARGETS = {"qm7": "energy", "qm9": "u0_atom", "qm9-small": "u0_atom"}
+
+
+@dataclass
+class Row:
+    case: str
+    seconds: float | None = None
+    peer: str = ""
+    peer_seconds: float | None = None
+    target: float | None = None
+    answers: str = ""
+    right: bool = True
+
+    def markdown(self):
+        ratio = self.peer_seconds and self.peer_seconds / self.seconds
+        cells = [
+            self.case,
+            str(len(os.sched_getaffinity(0))),
+            duration(self.seconds),
+            self.peer,
+            duration(self.peer_seconds),
+            f"{ratio:.1f}x" if ratio else "",
+            f"{self.target:g}x" + (" (missed)" if ratio < self.target else "") if self.target else "",
+            self.answers + ("" if self.right else " **WRONG**"),
+        ]
+        return "| " + " | ".join(cells) + " |"
+
+
+def duration(seconds):
+    if seconds is None:
+        return ""
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+class Study:
+    """A pipeline in a folder of its own, with an empty cache. Stages are dictionaries."""
+
+    def __init__(self, bench, target, stages):
+        self.bench, self.folder = bench, Path(tempfile.mkdtemp(dir=bench.scratch))
+        self.pipeline = self.folder / "pipeline.toml"
+        lines = ["seed = 1", f"target = {json.dumps(target)}"]
+        for name, stage in stages.items():
+            lines += [f"[stages.{name}]", *(f"{key} = {json.dumps(value)}" for key, value in stage.items())]
+        self.pipeline.write_text("\n".join(lines))
+
+    def moldag(self, command, *arguments, env=None):
+        call = [self.bench.programs["moldag"], command, self.pipeline, *arguments, "--cache", self.folder / "cache"]
+        done = subprocess.run(call, capture_output=True, text=True, env={**os.environ, **(env or {})})
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        return done.stdout
+
+    def run(self, *stages, env=None):
+        return {node["stage"]: node for node in json.loads(self.moldag("run", *stages, "--json", env=env))["nodes"]}
+
+    def time(self, stage, after):
+        """The stage's result, once what is above it is cached: its seconds include reading and writing."""
+        self.run(after)
+        return self.run(stage)[stage]
+
+    def export(self, table):
+        self.moldag("export", table, "-o", self.folder / "export.parquet")
+        return pd.read_parquet(self.folder / "export.parquet")
+
+    def matrix(self, table):
+        return self.export(table).drop(columns="id").to_numpy()
+
+
+@dataclass
+class Bench:
+    data: Path
+    programs: dict
+    scratch: Path
+    threads: int
+
+    def find(self, name):
+        found = [*self.data.rglob(name), *(REPOSITORY / "pipelines").rglob(name)]
+        if not found:
+            raise SystemExit(f"{name} is not in {self.data}; docs/performance.md lists the files that are needed")
+        return str(found[0])
+
+    def study(self, data_set, sample=None, **stages):
+        """The given stages below `molecules` and `scaled`: z-scores of the Coulomb matrix and the composition."""
+        load = dict(kind="load", path=self.find(f"{data_set}.extxyz.zst"))
+        source = dict(file=load, molecules=dict(kind="filter", input="file", sample=sample)) if sample else dict(molecules=load)
+        features = dict(
+            coulomb=dict(kind="featurize", input="molecules", method="coulomb"),
+            counts=dict(kind="featurize", input="molecules", method="composition"),
+            scaled=dict(kind="zscore", input=["coulomb", "counts"]),
+        )
+        return Study(self, TARGETS[data_set], source | features | stages)
+
+    def arrays(self, data_set, sample=None):
+        study = self.study(data_set, sample)
+        return study.matrix("scaled"), study.export("molecules")[TARGETS[data_set]].to_numpy()
+
+    def save(self, features, target):
+        """Writes columns x0, x1, ... and y to a Parquet file, and returns its path."""
+        path = tempfile.mkstemp(".parquet", dir=self.scratch)[1]
+        pd.DataFrame(features).add_prefix("x").assign(y=target).to_parquet(path, index=False)
+        return path
+
+    def study_of_arrays(self, features, target, **stages):
+        """The given stages below `features`."""
+        columns = [f"x{column}" for column in range(features.shape[1])]
+        source = dict(
+            rows=dict(kind="load", path=self.save(features, target)),
+            features=dict(kind="featurize", input="rows", method="columns", columns=columns),
+        )
+        return Study(self, "y", source | stages)
+
+
+class Validation:
+    """One `cv-train` stage on features scaled once, so that a peer can be given the very same folds."""
+
+    def __init__(self, bench, data_set, sample=None, **parameters):
+        study = bench.study(data_set, sample, model=dict(kind="cv-train", input="scaled", refit=False, **parameters))
+        result = study.time("model", after="scaled")
+        self.study, self.seconds, self.metrics = study, result["seconds"], result["metrics"]
+        self.features, table = study.matrix("scaled"), study.export("model")
+        self.folds, self.observed, self.predicted = (table[name].to_numpy() for name in ["fold", "observed", "predicted"])
+
+    def peer(self, fit_and_predict, folds=None):
+        """Returns the peer's seconds for all folds, and its MAE and ours in z-scores over the folds that it ran.
+
+        With `folds` it runs only that many, and its time is scaled up.
+        """
+        count = self.folds.max() + 1
+        seconds, predicted = 0, np.full(len(self.folds), np.nan)
+        for fold in range(folds or count):
+            held = self.folds == fold
+            spent, predicted[held] = fit_and_predict(self.features[~held], self.observed[~held], self.features[held], fold)
+            seconds += spent
+        ran = ~np.isnan(predicted)
+        mae = (np.abs(values - self.observed)[ran].mean() / self.observed.std() for values in [predicted, self.predicted])
+        return seconds * count / (folds or count), *mae

@@ -1,0 +1,108 @@
+//! Tables and fitted states, stored once under the digest of their bytes.
+
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+use blake3::{Hash, Hasher};
+use serde::{Deserialize, Serialize};
+
+use super::{Cache, CacheError, finish};
+use crate::table::{RecordBatch, parquet};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blob {
+    #[serde(with = "crate::hex")]
+    pub digest: Hash,
+    size: u64,
+    encoding: Encoding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Encoding {
+    Parquet,
+    State,
+}
+
+/// Hashes what passes through it.
+struct Digesting<W> {
+    sink: W,
+    hasher: Hasher,
+}
+
+impl<W: Write> Write for Digesting<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.sink.write(bytes)?;
+        self.hasher.update(&bytes[..written]);
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.sink.flush()
+    }
+}
+
+impl Cache {
+    pub fn store_table(&self, table: &RecordBatch) -> Result<Blob, CacheError> {
+        self.store(Encoding::Parquet, |sink| parquet::write(table, sink).map_err(io::Error::other))
+    }
+
+    pub fn store_state(&self, state: &[u8]) -> Result<Blob, CacheError> {
+        self.store(Encoding::State, |sink| sink.write_all(state))
+    }
+
+    pub fn table(&self, blob: &Blob) -> Result<RecordBatch, CacheError> {
+        parquet::read(self.bytes(blob)?.into()).map_err(|_| self.discard(blob))
+    }
+
+    /// The blob's bytes, checked against their digest.
+    pub fn bytes(&self, blob: &Blob) -> Result<Vec<u8>, CacheError> {
+        let bytes =
+            fs::read(self.blob_path(blob)).ok().filter(|bytes| blake3::hash(bytes) == blob.digest);
+        bytes.ok_or_else(|| self.discard(blob))
+    }
+
+    /// Whether the blob is there at its full size, which costs no reading.
+    pub fn holds(&self, blob: &Blob) -> bool {
+        let path = self.blob_path(blob);
+        let whole = fs::metadata(&path).is_ok_and(|file| file.len() == blob.size);
+        if !whole {
+            tracing::warn!(
+                "the cached file {} is damaged or gone, and will be rebuilt",
+                path.display()
+            );
+        }
+        whole
+    }
+
+    fn discard(&self, blob: &Blob) -> CacheError {
+        let path = self.blob_path(blob);
+        fs::remove_file(&path).ok();
+        CacheError::Damaged { path }
+    }
+
+    fn store(
+        &self,
+        encoding: Encoding,
+        write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+    ) -> Result<Blob, CacheError> {
+        let store = || {
+            let digesting = Digesting { sink: self.unfinished()?, hasher: Hasher::new() };
+            let mut buffered = BufWriter::with_capacity(1 << 18, digesting);
+            write(&mut buffered)?;
+            let Digesting { sink, hasher } = buffered.into_inner()?;
+            let blob = Blob { digest: hasher.finalize(), size: hasher.count(), encoding };
+            finish(sink, &self.blob_path(&blob))?;
+            Ok(blob)
+        };
+        store().map_err(|source| self.unwritable(source))
+    }
+
+    fn blob_path(&self, blob: &Blob) -> PathBuf {
+        self.path("blobs", &blob.digest).with_extension(match blob.encoding {
+            Encoding::Parquet => "parquet",
+            Encoding::State => "state",
+        })
+    }
+}

@@ -1,0 +1,19 @@
+//! What can go wrong with the store.
+
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum CacheError {
+    #[error(
+        "the cache {root} has format {format}, and this moldag knows formats up to {known}; \
+         upgrade moldag, or choose another folder with --cache"
+    )]
+    NewerFormat { root: PathBuf, format: u32, known: u32 },
+    #[error(
+        "cannot write to the cache {root}: {cause}; make room or allow writing there, or choose another folder with --cache"
+    )]
+    Unwritable { root: PathBuf, cause: String },
+    /// The file has been removed, so the node that made it runs again.
+    #[error("the cached file {path} is damaged or gone; run again to rebuild it")]
+    Damaged { path: PathBuf },
+}

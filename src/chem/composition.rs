@@ -1,0 +1,76 @@
+//! The number of atoms of each element.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Descriptor, Molecule, MoleculeError, element};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CompositionParams {
+    /// The elements to count, such as ["C", "H", "O"]; by default those in the data, as formulas order them.
+    pub elements: Option<Vec<String>>,
+}
+
+impl CompositionParams {
+    /// The first entry that is not an element, or that repeats one.
+    pub fn bad_element(&self) -> Option<&str> {
+        let mut seen = BTreeSet::new();
+        let mut symbols = self.elements.iter().flatten().map(String::as_str);
+        symbols.find(|symbol| !element::parse(symbol).is_some_and(|number| seen.insert(number)))
+    }
+
+    fn fixed(&self) -> Option<Composition> {
+        let symbols = self.elements.as_ref()?;
+        Some(Composition {
+            elements: symbols.iter().filter_map(|symbol| element::parse(symbol)).collect(),
+        })
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Composition {
+    elements: Vec<u8>,
+}
+
+impl Descriptor for Composition {
+    type Params = CompositionParams;
+
+    fn check(params: &CompositionParams, molecule: &Molecule) -> Result<(), MoleculeError> {
+        match params.fixed() {
+            Some(fixed) => fixed.describe(molecule, &mut vec![0.0; fixed.elements.len()]),
+            None => molecule.geometry().map(drop),
+        }
+    }
+
+    fn layout(params: &CompositionParams, molecules: &[Molecule]) -> Self {
+        params.fixed().unwrap_or_else(|| {
+            let mut present = [false; 256];
+            for geometry in molecules.iter().filter_map(|molecule| molecule.geometry) {
+                geometry
+                    .atomic_numbers
+                    .iter()
+                    .for_each(|&number| present[usize::from(number)] = true);
+            }
+            let mut elements: Vec<u8> =
+                (0..=u8::MAX).filter(|&number| present[usize::from(number)]).collect();
+            elements.sort_by_key(|&number| element::hill_order(number));
+            Self { elements }
+        })
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.elements.iter().map(|&number| format!("n_{}", element::symbol(number))).collect()
+    }
+
+    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<(), MoleculeError> {
+        for &number in molecule.geometry()?.atomic_numbers {
+            let column = self.elements.iter().position(|&known| known == number);
+            row[column
+                .ok_or(MoleculeError::UnknownElement { symbol: element::symbol(number) })?] += 1.0;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,55 @@
+//! What every way of turning a molecule into numbers has in common.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Geometry;
+
+/// What is known of one molecule's structure.
+#[derive(Clone, Copy, Debug)]
+pub struct Molecule<'a> {
+    pub geometry: Option<Geometry<'a>>,
+    pub smiles: Option<&'a str>,
+}
+
+impl<'a> Molecule<'a> {
+    pub fn geometry(&self) -> Result<Geometry<'a>, MoleculeError> {
+        self.geometry.ok_or(MoleculeError::NoGeometry)
+    }
+}
+
+/// Why one molecule has no descriptor.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum MoleculeError {
+    #[error(
+        "it has no geometry, and this method needs 3D coordinates with hydrogens, such as an XYZ file gives"
+    )]
+    NoGeometry,
+    #[error("it is a periodic cell, and this method describes single molecules")]
+    Periodic,
+    #[error("atoms {first} and {second} are in one place")]
+    Overlap { first: usize, second: usize },
+    #[error("it has {atoms} atoms, and there is room for {limit}")]
+    TooManyAtoms { atoms: usize, limit: usize },
+    #[error("it holds {symbol}, for which there is no column")]
+    UnknownElement { symbol: &'static str },
+}
+
+/// A set of columns, and the way to fill them for one molecule.
+///
+/// The value records all that the columns depend on, such as a padding size or an element list, so
+/// that new molecules can be given the same columns later.
+pub trait Descriptor: Serialize + DeserializeOwned + Sync {
+    type Params: Sync;
+
+    /// Whether the molecule can be described at all.
+    fn check(params: &Self::Params, molecule: &Molecule) -> Result<(), MoleculeError>;
+
+    /// Chooses columns that fit these checked molecules.
+    fn layout(params: &Self::Params, molecules: &[Molecule]) -> Self;
+
+    fn names(&self) -> Vec<String>;
+
+    /// Fills `row`, which starts as zeros, for a checked molecule.
+    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<(), MoleculeError>;
+}

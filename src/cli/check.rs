@@ -1,0 +1,27 @@
+//! `moldag check`
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use super::Failure;
+use super::session::PipelineArgs;
+use crate::stages::Registry;
+use crate::wording::count;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pipeline: PipelineArgs,
+}
+
+pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), Failure> {
+    let pipeline = args.pipeline.load(registry)?;
+    let files: BTreeSet<_> =
+        pipeline.nodes().flat_map(|node| &pipeline.node(node).reads.files).collect();
+    for file in files.into_iter().filter(|file| !file.exists()) {
+        tracing::warn!("the input {} is not there yet", file.display());
+    }
+    let (stages, nodes) =
+        (count(pipeline.stage_names().len(), "stage"), count(pipeline.nodes().len(), "node"));
+    Ok(writeln!(out, "{} is valid: {stages}, {nodes} with its sweeps", pipeline.path().display())?)
+}

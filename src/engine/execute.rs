@@ -1,0 +1,177 @@
+//! One node on all its rows.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use blake3::Hash;
+use bytes::Bytes;
+
+use super::call::Call;
+use super::error::contained;
+use super::frame::{Frame, Source};
+use super::key::Description;
+use super::record::{Record, Stored, StoredView};
+use super::results::{Finished, Outcome};
+use super::scheduler::Next;
+use super::{Engine, RunError};
+use crate::pipeline::{InputRef, NodeId};
+use crate::stages::contract::{Compute, Learner, Role};
+
+/// A node's inputs as one table.
+#[derive(Clone)]
+pub struct Gathered {
+    pub frame: Frame,
+    pub notes: Vec<String>,
+}
+
+impl Engine<'_> {
+    pub(super) fn start(&self, node: NodeId) -> Next<'_> {
+        let members: Option<Vec<_>> =
+            self.pipeline.node(node).inputs.iter().map(|input| self.member(input)).collect();
+        let Some(members) = members else {
+            self.settle(node, Outcome::Skipped);
+            return Next::Done;
+        };
+        // Another pass, to rebuild a damaged file, would not mend a stage's own fault.
+        if self.state(node).error().is_some_and(|error| !matches!(error, RunError::Cache(_))) {
+            return Next::Done;
+        }
+        self.step(node, || {
+            let (frame, notes) = self.join(members)?;
+            let input = Gathered { frame, notes };
+            let record = match self.pipeline.node(node).stage.role() {
+                Role::Compute(stage) => self.compute(node, stage, &input.frame)?,
+                Role::Learn(learner) => self.learn(node, learner, &input.frame)?,
+                Role::Validate(model) => return self.validate(node, model, input),
+            };
+            Ok(Step::Finished(input, record.into()))
+        })
+    }
+
+    /// Runs a step of `node`, and settles the node unless the step forks.
+    pub(super) fn step<'e>(
+        &self,
+        node: NodeId,
+        step: impl FnOnce() -> Result<Step<'e>, RunError>,
+    ) -> Next<'e> {
+        let outcome = match contained(|| self.timed(node, step)) {
+            Ok(Step::Forked(next)) => return next,
+            Ok(Step::Finished(input, record)) => {
+                Outcome::Done(Arc::new(self.assemble(node, input, *record)))
+            }
+            Err(RunError::NotCached) => Outcome::Skipped,
+            Err(error) => Outcome::Failed(error),
+        };
+        self.settle(node, outcome);
+        Next::Done
+    }
+
+    /// An input's table and its name, if it has finished.
+    fn member(&self, input: &InputRef) -> Option<(String, Frame)> {
+        let finished = self.state(input.node).finished()?;
+        let name = &self.pipeline.node(input.node).name;
+        match &input.view {
+            Some(view) => Some((
+                format!("{name}.{view}"),
+                finished.main.changed(finished.record.views.get(view)?),
+            )),
+            None => Some((name.clone(), finished.main.clone())),
+        }
+    }
+
+    fn assemble(&self, id: NodeId, input: Gathered, record: Record) -> Finished {
+        let node = self.pipeline.node(id);
+        let mut main = input.frame.changed(&record.main);
+        if node.inputs.is_empty() {
+            main.origin = node
+                .reads
+                .files
+                .first()
+                .map_or(node.name.clone(), |file| file.display().to_string())
+                .into();
+        }
+        if let (Role::Learn(_), Some(state), Some(features)) =
+            (node.stage.role(), record.state, record.main.features)
+        {
+            let source = Source::Learned {
+                node: id,
+                input: input.frame.clone(),
+                state,
+                stored: features.blob,
+            };
+            main.features = Some(source.into_part(Some(features.content)));
+        }
+        Finished { input, main, record }
+    }
+
+    fn compute(
+        &self,
+        node: NodeId,
+        stage: &dyn Compute,
+        frame: &Frame,
+    ) -> Result<Record, RunError> {
+        let paths = &self.pipeline.node(node).reads.files;
+        let apart_from_files = self.describe(node, frame, &|part| self.content(part))?;
+        let with_files = |digests: Vec<Hash>| -> Description {
+            (1..).zip(digests).fold(apart_from_files.clone(), |description, (number, digest)| {
+                description.with_content(&format!("file {number}"), digest)
+            })
+        };
+        let digests =
+            paths.iter().map(|path| self.cache.file_digest(path).map_err(unreadable(path)));
+        let expected = with_files(digests.collect::<Result<_, _>>()?);
+        if let Some(record) = (!paths.is_empty()).then(|| self.lookup(&expected)).flatten() {
+            return Ok(record);
+        }
+        // The result is keyed on the very bytes that the stage gets, in case a file has just changed.
+        let files =
+            paths.iter().map(|path| std::fs::read(path).map(Bytes::from).map_err(unreadable(path)));
+        let files = files.collect::<Result<Vec<_>, _>>()?;
+        let description = with_files(files.iter().map(|bytes| blake3::hash(bytes)).collect());
+        self.cached_for(node, &description, || {
+            let output = self
+                .call(Call { files, ..Call::new(node, frame, &description) }, |input| {
+                    stage.run(input)
+                })?;
+            self.store_output(output, frame.rows)
+        })
+    }
+
+    fn learn(
+        &self,
+        node: NodeId,
+        learner: &dyn Learner,
+        frame: &Frame,
+    ) -> Result<Record, RunError> {
+        let description = self.describe(node, frame, &|part| self.content(part))?;
+        self.cached_for(node, &description, || {
+            let fitted =
+                self.call(Call::new(node, frame, &description), |input| learner.fit(input))?;
+            let state = self.cache.store_state(&fitted.state)?;
+            let applied = self.load(
+                &Source::Learned { node, input: frame.clone(), state, stored: None }
+                    .into_part(None),
+            )?;
+            let features = if learner.stores_output() {
+                self.store_part(applied)?
+            } else {
+                Stored::unstored(&applied)
+            };
+            let main = StoredView {
+                row_count: frame.rows,
+                features: Some(features),
+                ..StoredView::default()
+            };
+            Ok(Record { main, state: Some(state), ..self.store_report(fitted.report)? })
+        })
+    }
+}
+
+pub enum Step<'e> {
+    Finished(Gathered, Box<Record>),
+    Forked(Next<'e>),
+}
+
+fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> RunError {
+    move |error| RunError::File { path: path.into(), cause: error.to_string() }
+}

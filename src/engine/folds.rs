@@ -1,0 +1,280 @@
+//! Cross-validation: a task a fold, in which every learner above the model is fitted again.
+//!
+//! A model's features are a tree of recipes. A fold copies that tree, and replaces each learner's
+//! state by one fitted on that learner's own input rows less the held-out ones. Selections of rows
+//! stay as they were decided on all rows. The fits are cached like any node, so all models on the
+//! same folds share them.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use arrow_array::cast::AsArray;
+use blake3::Hash;
+
+use super::call::{Call, Slot};
+use super::error::contained;
+use super::execute::{Gathered, Step};
+use super::frame::{Frame, Part, Recipe, Source};
+use super::key::Description;
+use super::record::Record;
+use super::scheduler::{Job, Next};
+use super::{Engine, RunError};
+use crate::learn::Progress;
+use crate::pipeline::NodeId;
+use crate::stages::contract::{Fold, FoldResult, Model, Report, Role};
+use crate::table::{self, content_hash};
+
+/// The table in a fold's record that holds its predictions.
+const PREDICTED: &str = "predicted";
+
+/// What the folds of one node share.
+struct Validation<'e> {
+    node: NodeId,
+    model: &'e dyn Model,
+    input: Gathered,
+    description: Description,
+    assignment: Vec<u32>,
+    target: Vec<f64>,
+    results: Vec<OnceLock<Record>>,
+    failure: OnceLock<RunError>,
+    progress: Box<dyn Progress + Send + 'e>,
+}
+
+/// The state of one fold's walk up the tree.
+struct Refit<'a> {
+    fold: u32,
+    held_out: HashSet<&'a str>,
+    /// Both arms of a diamond reach the same recipe.
+    done: HashMap<*const Recipe, Part>,
+}
+
+impl Engine<'_> {
+    pub(super) fn validate<'e>(
+        &'e self,
+        node: NodeId,
+        model: &'e dyn Model,
+        input: Gathered,
+    ) -> Result<Step<'e>, RunError> {
+        // One record stands for all folds, so a cached run looks at none of them.
+        let known = RefCell::default();
+        let identify = |part: &Part| {
+            if model.refits() { self.unfitted(part, &known) } else { self.content(part) }
+        };
+        let description = self.describe(node, &input.frame, &identify)?.with("step", "pool");
+        if let Some(record) = self.lookup(&description) {
+            return Ok(Step::Finished(input, record.into()));
+        }
+        let call =
+            Call { withheld: Some(Slot::Features), ..Call::new(node, &input.frame, &description) };
+        let (assignment, target) =
+            self.call(call, |input| Ok((model.assign_folds(input)?, input.target()?)))?;
+        let folds = assignment.iter().max().map_or(0, |last| last + 1);
+        let progress = self.observer.started(&|| self.pipeline.node(node).label());
+        progress.begin(folds.into(), "folds");
+        let results = (0..folds).map(|_| OnceLock::new()).collect();
+        let shared = Arc::new(Validation {
+            node,
+            model,
+            input,
+            description,
+            assignment,
+            target,
+            results,
+            failure: OnceLock::new(),
+            progress,
+        });
+        let part = |fold: u32| -> Job {
+            let shared = shared.clone();
+            Box::new(move || self.fold_task(&shared, fold))
+        };
+        let parts = (0..folds).map(part).collect();
+        Ok(Step::Forked(Next::Fork {
+            parts,
+            then: Box::new(move || self.step(node, move || self.pool(&shared))),
+        }))
+    }
+
+    /// Names features by their unfitted sources and the learners on the way. The all-rows output
+    /// would not do: it can stay equal while the folds' fits change.
+    fn unfitted(
+        &self,
+        part: &Part,
+        known: &RefCell<HashMap<*const Recipe, Hash>>,
+    ) -> Result<Hash, RunError> {
+        if !part.is_learned {
+            return self.content(part);
+        }
+        if let Some(&key) = known.borrow().get(&Arc::as_ptr(part)) {
+            return Ok(key);
+        }
+        let identify = |part: &Part| self.unfitted(part, known);
+        let description = match &part.source {
+            // The ids decide which of the learner's rows are held out.
+            Source::Learned { node, input, .. } => self.describe(*node, input, &identify)?.with(
+                "ids",
+                input.ids.as_ref().map(identify).transpose()?.map(|ids| ids.to_string()),
+            ),
+            _ => self.recipe(part, &identify)?,
+        };
+        Ok(*known.borrow_mut().entry(Arc::as_ptr(part)).or_insert(description.key()))
+    }
+
+    fn fold_task<'e>(&self, shared: &Validation, fold: u32) -> Next<'e> {
+        if shared.failure.get().is_none() {
+            match contained(|| self.run_fold(shared, fold)) {
+                Ok(record) => drop(shared.results[fold as usize].set(record)),
+                Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}")))),
+            }
+            shared.progress.advance(1);
+        }
+        Next::Done
+    }
+
+    fn run_fold(&self, shared: &Validation, fold: u32) -> Result<Record, RunError> {
+        let Validation { node, model, .. } = *shared;
+        let (held_out, training): (Vec<u32>, Vec<u32>) = (0..shared.assignment.len() as u32)
+            .partition(|&row| shared.assignment[row as usize] == fold);
+        let mut frame = shared.input.frame.clone();
+        if model.refits() {
+            let ids = self.load_ids(&frame)?;
+            let held_out =
+                held_out.iter().map(|&row| ids.as_string::<i32>().value(row as usize)).collect();
+            frame =
+                self.refit_frame(&frame, &mut Refit { fold, held_out, done: HashMap::new() })?;
+        }
+        let description = self.timed(node, || self.describe_fold(node, &frame, &training, fold))?;
+        self.cached_for(node, &description, || {
+            let target = training.iter().map(|&row| shared.target[row as usize]).collect();
+            let withheld = self.pipeline.node(node).target.as_deref().map(Slot::Property);
+            let call = Call { fold: Some(fold), withheld, ..Call::new(node, &frame, &description) };
+            let FoldResult { predicted, report } = self
+                .call(call, |input| model.run_fold(input, &Fold { training, held_out, target }))?;
+            self.store_report(report.table(
+                PREDICTED,
+                table::batch(predicted.len(), [(PREDICTED, table::floats(predicted))]),
+            ))
+        })
+    }
+
+    fn describe_fold(
+        &self,
+        node: NodeId,
+        frame: &Frame,
+        training: &[u32],
+        fold: u32,
+    ) -> Result<Description, RunError> {
+        let description = self.describe(node, frame, &|part| self.content(part))?;
+        // The fold's number matters only as part of the random stream.
+        let stream = self.pipeline.node(node).seed.map(|_| fold);
+        Ok(description
+            .with_content("training rows", content_hash(&table::selection(training)))
+            .with("fold", stream))
+    }
+
+    fn refit_frame(&self, frame: &Frame, refit: &mut Refit) -> Result<Frame, RunError> {
+        Ok(frame.with_features(
+            frame.features.as_ref().map(|features| self.refit(features, refit)).transpose()?,
+        ))
+    }
+
+    fn refit(&self, part: &Part, refit: &mut Refit) -> Result<Part, RunError> {
+        if let Some(done) = refit.done.get(&Arc::as_ptr(part)) {
+            return Ok(done.clone());
+        }
+        let refitted = match &part.source {
+            Source::Taken { from, rows } if part.is_learned => {
+                Source::Taken { from: self.refit(from, refit)?, rows: rows.clone() }.into_part(None)
+            }
+            Source::Joined(members) if part.is_learned => {
+                let members = members
+                    .iter()
+                    .map(|(stage, member)| Ok((stage.clone(), self.refit(member, refit)?)));
+                Source::Joined(members.collect::<Result<_, RunError>>()?).into_part(None)
+            }
+            Source::Learned { node, input, .. } => {
+                let input = self.refit_frame(input, refit)?;
+                let context = || {
+                    format!(
+                        "fitting \"{}\" again in fold {}",
+                        self.pipeline.node(*node).name,
+                        refit.fold
+                    )
+                };
+                self.fit_in_fold(*node, input, refit).map_err(|error| error.within(context))?
+            }
+            _ => part.clone(),
+        };
+        refit.done.insert(Arc::as_ptr(part), refitted.clone());
+        Ok(refitted)
+    }
+
+    fn fit_in_fold(&self, node: NodeId, input: Frame, refit: &Refit) -> Result<Part, RunError> {
+        let Role::Learn(learner) = self.pipeline.node(node).stage.role() else {
+            unreachable!("only a learner makes a learned part")
+        };
+        let ids = self.load_ids(&input)?;
+        let is_training =
+            |&row: &u32| !refit.held_out.contains(ids.as_string::<i32>().value(row as usize));
+        let training: Vec<u32> = (0..input.rows as u32).filter(is_training).collect();
+        let description = self.describe_fold(node, &input, &training, refit.fold)?;
+        let record = self.cached_for(node, &description, || {
+            let call = Call {
+                rows: Some(&training),
+                fold: Some(refit.fold),
+                ..Call::new(node, &input, &description)
+            };
+            let fitted = self.call(call, |input| learner.fit(input))?;
+            Ok(Record {
+                state: Some(self.cache.store_state(&fitted.state)?),
+                metrics: fitted.report.metrics,
+                ..Record::default()
+            })
+        })?;
+        let part = Source::Learned {
+            node,
+            input,
+            state: record.state.ok_or(RunError::NotCached)?,
+            stored: None,
+        }
+        .into_part(None);
+        // The recipe names a fold's features well enough, and hashing them would cost a pass over them.
+        let name = self.recipe(&part, &|part| self.content(part))?.key();
+        part.content.get_or_init(|| name);
+        Ok(part)
+    }
+
+    fn pool<'e>(&self, shared: &Validation) -> Result<Step<'e>, RunError> {
+        if let Some(error) = shared.failure.get() {
+            return Err(error.clone());
+        }
+        let frame = &shared.input.frame;
+        let record = self.cached(&shared.description, || {
+            let results = shared
+                .results
+                .iter()
+                .filter_map(OnceLock::get)
+                .map(|record| self.fold_result(record));
+            let results = results.collect::<Result<Vec<_>, _>>()?;
+            let call = Call {
+                withheld: Some(Slot::Features),
+                ..Call::new(shared.node, frame, &shared.description)
+            };
+            self.store_output(
+                self.call(call, |input| shared.model.pool(input, &shared.assignment, &results))?,
+                frame.rows,
+            )
+        })?;
+        Ok(Step::Finished(shared.input.clone(), record.into()))
+    }
+
+    fn fold_result(&self, record: &Record) -> Result<FoldResult, RunError> {
+        let tables =
+            record.tables.iter().map(|(name, blob)| Ok((name.clone(), self.load_blob(blob)?)));
+        let mut tables = tables.collect::<Result<Vec<_>, RunError>>()?;
+        let (_, predicted) = tables.pop().ok_or(RunError::NotCached)?;
+        let report =
+            Report { metrics: record.metrics.clone(), notes: record.notes.clone(), tables };
+        Ok(FoldResult { predicted: table::float_values(predicted.column(0)).to_vec(), report })
+    }
+}

@@ -1,0 +1,215 @@
+//! What the cache keeps of a finished piece of work, and how it gets there.
+
+use std::collections::BTreeMap;
+
+use blake3::Hash;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::key::Description;
+use super::{Engine, RunError};
+use crate::cache::Blob;
+use crate::pipeline::NodeId;
+use crate::stages::contract::{Output, Report, View};
+use crate::table::{self, RecordBatch, content_hash};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Record {
+    /// What the key is the hash of.
+    pub description: Description,
+    pub metrics: Map<String, Value>,
+    pub notes: Vec<String>,
+    pub tables: Vec<(String, Blob)>,
+    pub state: Option<Blob>,
+    pub main: StoredView,
+    pub views: BTreeMap<String, StoredView>,
+}
+
+/// Only what the stage made. The rest of its table is taken from its input as it is today, which
+/// is why a corrected label passes through a cached `featurize`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct StoredView {
+    pub row_count: usize,
+    pub rows: Option<Stored>,
+    pub ids: Option<Stored>,
+    pub structures: Option<Stored>,
+    pub features: Option<Stored>,
+    pub properties: Vec<StoredProperty>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StoredProperty {
+    pub name: String,
+    pub unit: Option<String>,
+    pub values: Stored,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Stored {
+    #[serde(with = "crate::hex")]
+    pub content: Hash,
+    /// Absent if the values are made again when they are needed.
+    pub blob: Option<Blob>,
+    /// Present if the part is one column of the blob.
+    pub column: Option<usize>,
+}
+
+impl Stored {
+    pub fn unstored(table: &RecordBatch) -> Self {
+        Self { content: content_hash(table), blob: None, column: None }
+    }
+}
+
+impl Record {
+    fn blobs(&self) -> Vec<Blob> {
+        let parts = self.views.values().chain([&self.main]).flat_map(|view| {
+            let whole = [view.rows, view.ids, view.structures, view.features];
+            whole
+                .into_iter()
+                .flatten()
+                .chain(view.properties.iter().map(|property| property.values))
+        });
+        let mut blobs: Vec<Blob> = parts
+            .filter_map(|part| part.blob)
+            .chain(self.state)
+            .chain(self.tables.iter().map(|table| table.1))
+            .collect();
+        blobs.dedup();
+        blobs
+    }
+}
+
+impl Engine<'_> {
+    /// The record of this work, if it and its files are there. No table is read.
+    pub(super) fn lookup(&self, description: &Description) -> Option<Record> {
+        self.cache
+            .record::<Record>(&description.key())
+            .filter(|record| record.blobs().iter().all(|blob| self.cache.holds(blob)))
+    }
+
+    /// The record of this work, doing it first if no one has.
+    pub(super) fn cached(
+        &self,
+        description: &Description,
+        work: impl FnOnce() -> Result<Record, RunError>,
+    ) -> Result<Record, RunError> {
+        let key = description.key();
+        let is_recorded = self.cache.has_record(&key);
+        if let Some(record) = is_recorded.then(|| self.lookup(description)).flatten() {
+            return Ok(record);
+        }
+        let mut waited = false;
+        let _claim = self.cache.claim(&key, |wait| {
+            waited = true;
+            self.workers.help_during(wait);
+        });
+        // Another may have published it since the first look.
+        if let Some(record) = (waited || !is_recorded).then(|| self.lookup(description)).flatten() {
+            return Ok(record);
+        }
+        let record = Record { description: description.clone(), ..work()? };
+        self.cache.publish(&key, &record)?;
+        Ok(record)
+    }
+
+    /// Like `cached`, for work that counts as running `node`.
+    pub(super) fn cached_for(
+        &self,
+        node: NodeId,
+        description: &Description,
+        work: impl FnOnce() -> Result<Record, RunError>,
+    ) -> Result<Record, RunError> {
+        if self.cached_only {
+            return self.lookup(description).ok_or(RunError::NotCached);
+        }
+        self.cached(description, || {
+            tracing::debug!(
+                "{}: nothing is cached for {description}",
+                self.pipeline.node(node).label()
+            );
+            self.state(node).ran = true;
+            self.timed(node, work)
+        })
+    }
+
+    /// `rows` is the number in the stage's input.
+    pub(super) fn store_output(&self, output: Output, rows: usize) -> Result<Record, RunError> {
+        let main = self.store_view(output.main, rows)?;
+        let views = output
+            .views
+            .into_iter()
+            .map(|(name, view)| Ok((name.to_string(), self.store_view(view, main.row_count)?)));
+        let views = views.collect::<Result<_, RunError>>()?;
+        let state = output.state.map(|state| self.cache.store_state(&state)).transpose()?;
+        Ok(Record { main, views, state, ..self.store_report(output.report)? })
+    }
+
+    pub(super) fn store_report(&self, report: Report) -> Result<Record, RunError> {
+        let tables =
+            report.tables.into_iter().map(|(name, table)| Ok((name, self.store_blob(table)?)));
+        Ok(Record {
+            metrics: report.metrics,
+            notes: report.notes,
+            tables: tables.collect::<Result<_, RunError>>()?,
+            ..Record::default()
+        })
+    }
+
+    pub(super) fn store_view(&self, view: View, input_rows: usize) -> Result<StoredView, RunError> {
+        let kept = view.rows.filter(|rows| !rows.iter().copied().eq(0..input_rows as u32));
+        let row_count = view
+            .ids
+            .as_ref()
+            .map(|ids| ids.len())
+            .or(kept.as_ref().map(Vec::len))
+            .unwrap_or(input_rows);
+        // Ids and properties share a file, and are hashed apart.
+        let ids = view.ids.iter().map(|ids| ("id", ids.clone()));
+        let columns = table::batch(
+            row_count,
+            ids.chain(
+                view.properties
+                    .iter()
+                    .map(|property| (property.name.as_str(), property.values.clone())),
+            ),
+        );
+        let blob =
+            (columns.num_columns() > 0).then(|| self.store_blob(columns.clone())).transpose()?;
+        let mut stored = (0..).map(|column| Stored {
+            blob,
+            column: Some(column),
+            ..Stored::unstored(&table::only(&columns, column))
+        });
+        Ok(StoredView {
+            row_count,
+            rows: kept.map(|rows| self.store_part(table::selection(&rows))).transpose()?,
+            ids: view.ids.and_then(|_| stored.next()),
+            structures: view
+                .structures
+                .map(|structures| self.store_part(structures.into_batch()))
+                .transpose()?,
+            features: view
+                .features
+                .map(|features| self.store_part(features.into_batch()))
+                .transpose()?,
+            properties: view
+                .properties
+                .into_iter()
+                .zip(stored)
+                .map(|(new, values)| StoredProperty { name: new.name, unit: new.unit, values })
+                .collect(),
+        })
+    }
+
+    pub(super) fn store_part(&self, table: RecordBatch) -> Result<Stored, RunError> {
+        let stored = Stored::unstored(&table);
+        Ok(Stored { blob: Some(self.store_blob(table)?), ..stored })
+    }
+
+    /// The table stays in memory too, for the nodes that are about to read it.
+    fn store_blob(&self, table: RecordBatch) -> Result<Blob, RunError> {
+        let blob = self.cache.store_table(&table)?;
+        self.memory.get_or_load(blob.digest, &self.workers, || Ok(table))?;
+        Ok(blob)
+    }
+}

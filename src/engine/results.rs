@@ -1,0 +1,170 @@
+//! What came of each node, and its tables.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::error::contained;
+use super::execute::Gathered;
+use super::frame::Frame;
+use super::record::Record;
+use super::{Engine, RunError, should_rebuild};
+use crate::pipeline::NodeId;
+use crate::table::{self, RecordBatch, named_columns};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// The stage ran, on all rows or in some fold.
+    Ran,
+    Cached,
+    Failed,
+    /// A stage above it has no result.
+    Skipped,
+}
+
+#[derive(Clone, Debug)]
+pub struct NodeResult {
+    pub node: NodeId,
+    pub status: Status,
+    /// The wall time of the stage's own work, its reading and writing included.
+    pub seconds: f64,
+    pub metrics: Map<String, Value>,
+    pub notes: Vec<String>,
+    /// The unit of the node's target, if one was given.
+    pub unit: Option<String>,
+    pub error: Option<RunError>,
+}
+
+pub struct Finished {
+    pub input: Gathered,
+    pub main: Frame,
+    pub record: Record,
+}
+
+#[derive(Default)]
+pub enum Outcome {
+    Done(Arc<Finished>),
+    Failed(RunError),
+    #[default]
+    Skipped,
+}
+
+#[derive(Default)]
+pub struct NodeState {
+    pub outcome: Outcome,
+    pub ran: bool,
+    /// When it was being worked on. Folds overlap.
+    busy: Vec<(Instant, Instant)>,
+}
+
+impl NodeState {
+    pub fn finished(&self) -> Option<Arc<Finished>> {
+        if let Outcome::Done(finished) = &self.outcome { Some(finished.clone()) } else { None }
+    }
+
+    pub fn error(&self) -> Option<&RunError> {
+        if let Outcome::Failed(error) = &self.outcome { Some(error) } else { None }
+    }
+
+    fn wall_time(&mut self) -> Duration {
+        self.busy.sort_unstable();
+        let mut covered = None;
+        let uncovered = |&(start, end): &(Instant, Instant)| {
+            let from = covered.map_or(start, |covered| start.max(covered));
+            covered = Some(from.max(end));
+            end.saturating_duration_since(from)
+        };
+        self.busy.iter().map(uncovered).sum()
+    }
+}
+
+impl Engine<'_> {
+    pub(super) fn timed<T>(&self, node: NodeId, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = work();
+        self.state(node).busy.push((start, Instant::now()));
+        result
+    }
+
+    pub(super) fn result(&self, node: NodeId) -> NodeResult {
+        let mut state = self.state(node);
+        let status = match state.outcome {
+            Outcome::Done(_) if state.ran => Status::Ran,
+            Outcome::Done(_) => Status::Cached,
+            Outcome::Failed(_) => Status::Failed,
+            Outcome::Skipped => Status::Skipped,
+        };
+        let (seconds, error) = (state.wall_time().as_secs_f64(), state.error().cloned());
+        let mut result = NodeResult {
+            node,
+            status,
+            seconds,
+            metrics: Map::new(),
+            notes: Vec::new(),
+            unit: None,
+            error,
+        };
+        if let Some(finished) = state.finished() {
+            let target = self.pipeline.node(node).target.as_deref();
+            result.unit =
+                target.and_then(|target| finished.input.frame.property(target)?.unit.clone());
+            result.metrics = finished.record.metrics.clone();
+            result.notes = [&finished.input.notes[..], &finished.record.notes].concat();
+        }
+        result
+    }
+
+    /// A table of a node that [`Engine::run`] has finished: its own, or another by name.
+    pub fn table(&self, node: NodeId, name: Option<&str>) -> Result<RecordBatch, RunError> {
+        self.with_finished(node, |finished| match name {
+            None => self.exported(&finished.main),
+            Some(name) => match (
+                finished.record.views.get(name),
+                finished.record.tables.iter().find(|(known, _)| known == name),
+            ) {
+                (Some(view), _) => self.exported(&finished.main.changed(view)),
+                (_, Some((_, blob))) => self.load_blob(blob),
+                _ => Err(RunError::Input(format!("there is no table `{name}`"))),
+            },
+        })
+    }
+
+    /// Reads from a finished node, rebuilding any damaged file that it meets.
+    pub(super) fn with_finished<T: Send>(
+        &self,
+        node: NodeId,
+        read: impl Fn(&Finished) -> Result<T, RunError> + Sync,
+    ) -> Result<T, RunError> {
+        let mut rebuilt = HashSet::new();
+        loop {
+            let finished = {
+                let state = self.state(node);
+                state
+                    .finished()
+                    .ok_or_else(|| state.error().cloned().unwrap_or(RunError::NotCached))?
+            };
+            match self.workers.install(|| contained(|| read(&finished))) {
+                Err(error) if should_rebuild(&error, &mut rebuilt) => drop(self.run(&[node])),
+                result => return result,
+            }
+        }
+    }
+
+    fn exported(&self, frame: &Frame) -> Result<RecordBatch, RunError> {
+        let mut columns = vec![("id".to_string(), self.load_ids(frame)?)];
+        for property in frame.exported.properties.iter().filter_map(|name| frame.property(name)) {
+            columns.push((property.name.clone(), self.load(&property.values)?.column(0).clone()));
+        }
+        if let Some(features) = frame.features.as_ref().filter(|_| frame.exported.features) {
+            columns.extend(
+                named_columns(&self.load(features)?)
+                    .map(|(name, values)| (name.to_string(), values)),
+            );
+        }
+        Ok(table::batch(frame.rows, columns))
+    }
+}

@@ -1,0 +1,32 @@
+//! Other programs' Parquet files.
+
+use arrow_schema::DataType;
+use bytes::Bytes;
+
+use super::{FormatError, Place, Sheet};
+use crate::table::parquet::ParquetError;
+use crate::table::{self, as_numbers, floats, named_columns};
+
+pub fn read(bytes: Bytes) -> Result<Sheet, FormatError> {
+    let table = table::parquet::read(bytes)?;
+    let mut sheet = Sheet::default();
+    sheet.places.extend((1..=table.num_rows()).map(|record| Place { record, line: None }));
+    for (name, column) in named_columns(&table) {
+        let stored = column.data_type();
+        if stored.is_nested() {
+            sheet
+                .notes
+                .push(format!("the column `{name}` holds lists or records, and is left out"));
+            continue;
+        }
+        // Integers go through text like the cells of other formats, which keeps long ids exact.
+        let plain = match (stored.is_floating() || *stored == DataType::Boolean)
+            .then(|| as_numbers(&column))
+        {
+            Some(Ok(numbers)) => floats(numbers),
+            _ => arrow_cast::cast(&column, &DataType::Utf8).map_err(ParquetError::from)?,
+        };
+        sheet.columns.push((name.into(), plain));
+    }
+    Ok(sheet)
+}

@@ -1,0 +1,203 @@
+//! XYZ and extended XYZ: frames of an atom count, a comment line, and a line an atom.
+
+mod comment;
+
+use std::collections::HashMap;
+use std::iter::Peekable;
+use std::sync::Arc;
+
+use arrow_array::builder::{ArrayBuilder, StringBuilder};
+
+use super::{Place, Rejection, Sheet};
+use crate::chem::{Geometry, element};
+use crate::table::{ArrayRef, GeometryList};
+use crate::wording::excerpt;
+use comment::{AtomColumns, Comment};
+
+/// The most keys that the frames of one file may use between them.
+const MAX_KEYS: usize = 10_000;
+
+/// The line at fault, and what is wrong with it.
+type Fault = (usize, String);
+
+#[derive(Default)]
+struct Atoms {
+    atomic_numbers: Vec<u8>,
+    positions: Vec<[f64; 3]>,
+}
+
+pub fn read(text: &str) -> Sheet {
+    let mut lines = (1..).zip(text.lines()).peekable();
+    let mut sheet = Sheet::default();
+    let (mut geometries, mut keys, mut atoms) =
+        (GeometryList::default(), Keys::default(), Atoms::default());
+    while let Some(first) = lines.find(|(_, line)| !line.trim().is_empty()) {
+        let place = sheet.next_place(first.0);
+        let frame = read_frame(first, &mut lines, &mut atoms).and_then(|comment| {
+            keys.add_row(sheet.places.len(), &comment).map_err(|reason| (first.0 + 1, reason))?;
+            Ok(comment.periodic)
+        });
+        match frame {
+            Ok(periodic) => {
+                geometries.push(Geometry {
+                    atomic_numbers: &atoms.atomic_numbers,
+                    positions: &atoms.positions,
+                    periodic,
+                });
+                sheet.places.push(place);
+            }
+            Err((line, reason)) => {
+                sheet
+                    .rejected
+                    .push(Rejection { place: Place { line: Some(line), ..place }, reason });
+                while lines.next_if(|(_, line)| atom_count(line).is_none()).is_some() {}
+            }
+        }
+    }
+    sheet.columns = keys.finish(sheet.places.len());
+    sheet.geometries = Some(geometries);
+    sheet
+}
+
+fn atom_count(line: &str) -> Option<usize> {
+    line.trim().parse().ok()
+}
+
+fn read_frame<'a>(
+    (start, first): (usize, &str),
+    lines: &mut Peekable<impl Iterator<Item = (usize, &'a str)>>,
+    atoms: &mut Atoms,
+) -> Result<Comment<'a>, Fault> {
+    let count = atom_count(first).ok_or_else(|| {
+        (start, format!("expected a number of atoms, found \"{}\"", excerpt(first)))
+    })?;
+    let (_, comment) =
+        lines.next().ok_or((start, "the file ends after the number of atoms".to_string()))?;
+    let comment = Comment::parse(comment).map_err(|reason| (start + 1, reason))?;
+    if count == 0 {
+        return Err((start, "the frame has no atoms".into()));
+    }
+    atoms.atomic_numbers.clear();
+    atoms.positions.clear();
+    let mut fields = Vec::new();
+    for found in 0..count {
+        let Some((number, line)) =
+            lines.next_if(|(_, line)| atom_count(line).is_none() && !line.trim().is_empty())
+        else {
+            return Err((start, format!("the frame states {count} atoms and has {found}")));
+        };
+        fields.clear();
+        fields.extend(line.split_ascii_whitespace());
+        let (atomic_number, position) =
+            read_atom(&fields, comment.columns).map_err(|reason| (number, reason))?;
+        atoms.atomic_numbers.push(atomic_number);
+        atoms.positions.push(position);
+    }
+    // Taking a frame that understates its atoms would give a molecule with some cut off.
+    if let Some((_, line)) = lines.peek().filter(|(_, line)| atom_count(line).is_none())
+        && read_atom(&line.split_ascii_whitespace().collect::<Vec<_>>(), comment.columns).is_ok()
+    {
+        return Err((start, format!("the frame states {count} atoms and has more")));
+    }
+    Ok(comment)
+}
+
+fn read_atom(fields: &[&str], columns: AtomColumns) -> Result<(u8, [f64; 3]), String> {
+    let (Some(symbol), Some(&[x, y, z])) =
+        (fields.get(columns.species), fields.get(columns.position..).and_then(<[_]>::first_chunk))
+    else {
+        return Err(format!(
+            "expected an element and three coordinates, found \"{}\"",
+            excerpt(&fields.join(" "))
+        ));
+    };
+    let atomic_number = element::parse(symbol)
+        .ok_or_else(|| format!("\"{}\" is not an element", excerpt(symbol)))?;
+    Ok((atomic_number, [coordinate(x)?, coordinate(y)?, coordinate(z)?]))
+}
+
+fn coordinate(text: &str) -> Result<f64, String> {
+    // Mathematica writes an exponent as `*^`, and Fortran as `D`.
+    let parsed = fast_float2::parse(text)
+        .or_else(|_| fast_float2::parse(text.replace("*^", "e").replace(['D', 'd'], "e")));
+    parsed
+        .ok()
+        .filter(|value: &f64| value.is_finite())
+        .ok_or_else(|| format!("the coordinate \"{}\" is not a number", excerpt(text)))
+}
+
+/// The frames' keys as columns, in order of appearance; a frame that lacks a key has no value there.
+#[derive(Default)]
+struct Keys<'a> {
+    index: HashMap<&'a str, usize>,
+    columns: Vec<(&'a str, StringBuilder)>,
+}
+
+impl<'a> Keys<'a> {
+    fn add_row(&mut self, row: usize, comment: &Comment<'a>) -> Result<(), String> {
+        if self.columns.len() + comment.pairs.len() > MAX_KEYS {
+            return Err(format!("the file uses more than {MAX_KEYS} different keys"));
+        }
+        for (key, value) in &comment.pairs {
+            let index = *self.index.entry(key).or_insert_with(|| {
+                self.columns.push((key, StringBuilder::with_capacity(0, 0)));
+                self.columns.len() - 1
+            });
+            let column = &mut self.columns[index].1;
+            column.append_nulls(row - column.len());
+            column.append_value(value);
+        }
+        Ok(())
+    }
+
+    fn finish(self, rows: usize) -> Vec<(String, ArrayRef)> {
+        let finish = |(key, mut column): (&str, StringBuilder)| {
+            column.append_nulls(rows - column.len());
+            (key.to_string(), Arc::new(column.finish()) as ArrayRef)
+        };
+        self.columns.into_iter().map(finish).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::Structures;
+
+    const GOOD: &str = "1\ny=1\nH 0 0 0\n";
+
+    #[test]
+    fn columns_may_come_in_any_order() {
+        let sheet = read("2\nProperties=q:R:1:pos:R:3:Z:I:1\n0.1 1 2 3*^-1 8\n0.2 4 5 6D0 1\n");
+        let structures = Structures::new(1, sheet.geometries, None);
+        let geometry = structures.geometry(0).unwrap();
+        assert_eq!(
+            (geometry.atomic_numbers, geometry.positions),
+            (&[8, 1][..], &[[1.0, 2.0, 0.3], [4.0, 5.0, 6.0]][..])
+        );
+    }
+
+    #[test]
+    fn a_bad_frame_costs_only_itself() {
+        let cases = [
+            ("2\ny=2\nH 0 0 0\n", 4, "states 2 atoms and has 1"),
+            ("1\ny=2\nH 0 0 0\nH 1 0 0\n", 4, "has more"),
+            ("2\ny=2\nXx 0 0 0\nH 1 0 0\n", 6, "not an element"),
+            ("1\ny=2\nH 0 nan 0\n", 6, "not a number"),
+            ("1\ny=2\nH 0 0\n", 6, "three coordinates"),
+            ("99999999999\ny=2\n", 4, "has 0"),
+            ("1\ny=2 y=3\nH 0 0 0\n", 5, "twice"),
+        ];
+        for (bad, line, reason) in cases {
+            let sheet = read(&format!("{GOOD}{bad}{GOOD}"));
+            assert_eq!(
+                sheet.places.iter().map(|place| place.record).collect::<Vec<_>>(),
+                [1, 3],
+                "{bad}"
+            );
+            assert_eq!(sheet.rejected[0].place, Place { record: 2, line: Some(line) }, "{bad}");
+            assert!(sheet.rejected[0].reason.contains(reason), "{}", sheet.rejected[0].reason);
+            assert_eq!(sheet.columns[0].1.len(), 2);
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! The algorithms. They take matrices and know nothing of TOML, Arrow, the cache or chemistry.
+
+mod error;
+pub mod gamma;
+pub mod genetic;
+pub mod matrix;
+pub mod models;
+pub mod neighbors;
+mod progress;
+pub mod random;
+pub mod simd;
+pub mod stats;
+
+pub use error::LearnError;
+pub use matrix::Matrix;
+pub use progress::{Progress, Silent};
+pub use random::Seed;

@@ -1,0 +1,119 @@
+//! Where a table's features come from, and the checks that rest on it.
+
+use std::collections::BTreeSet;
+
+use super::Node;
+use crate::stages::contract::FeatureFlow;
+
+#[derive(Clone, Default)]
+pub struct Lineage {
+    has_features: bool,
+    origins: BTreeSet<Origin>,
+    /// Each property that a stage learned from all rows, and that stage.
+    learned_properties: BTreeSet<(&'static str, String)>,
+}
+
+/// Something in the history of the features that a model must know of.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Origin {
+    /// A learner that took its target from the top of the file.
+    InheritedTarget {
+        stage: String,
+        target: String,
+    },
+    /// A stage that cannot be fitted again in a fold.
+    LearnedOnce {
+        stage: String,
+    },
+    Property {
+        stage: String,
+        name: String,
+        learned_by: Option<String>,
+    },
+}
+
+impl Lineage {
+    /// The lineage of a node's output. What is wrong with its inputs goes to `report`.
+    pub fn through<'a>(
+        node: &Node,
+        inherits_target: bool,
+        inputs: impl Iterator<Item = &'a Self>,
+        report: &mut dyn FnMut(String),
+    ) -> Self {
+        let mut lineage = Self::default();
+        for input in inputs {
+            lineage.has_features |= input.has_features;
+            lineage.origins.extend(input.origins.iter().cloned());
+            lineage.learned_properties.extend(input.learned_properties.iter().cloned());
+        }
+        if node.reads.features && !lineage.has_features {
+            report("its input has no features; put a `featurize` stage between them (method = \"columns\" makes features of properties)".into());
+        }
+        if let Some((refits, target)) = node.refits().zip(node.target.as_deref()) {
+            lineage
+                .origins
+                .iter()
+                .filter_map(|origin| origin.objection(target, refits))
+                .for_each(&mut *report);
+        }
+        lineage.add(node, inherits_target);
+        lineage
+    }
+
+    fn add(&mut self, node: &Node, inherits_target: bool) {
+        let stage = || node.name.clone();
+        self.has_features |= node.reads.features || node.gives.features != FeatureFlow::Passed;
+        match node.gives.features {
+            FeatureFlow::Passed => {}
+            FeatureFlow::Computed => {
+                let learned_by = |name: &str| {
+                    self.learned_properties
+                        .iter()
+                        .find(|(known, _)| *known == name)
+                        .map(|(_, by)| by.clone())
+                };
+                let origin = |name: &String| Origin::Property {
+                    stage: stage(),
+                    name: name.clone(),
+                    learned_by: learned_by(name),
+                };
+                self.origins = node.reads.properties.iter().map(origin).collect();
+            }
+            FeatureFlow::Learned => {
+                let target = node.target.clone().filter(|_| inherits_target);
+                self.origins.extend(
+                    target.map(|target| Origin::InheritedTarget { stage: stage(), target }),
+                );
+            }
+            FeatureFlow::LearnedOnce => {
+                self.origins.insert(Origin::LearnedOnce { stage: stage() });
+            }
+        }
+        self.learned_properties
+            .extend(node.gives.learned_properties.iter().map(|&name| (name, stage())));
+    }
+}
+
+impl Origin {
+    /// Why a model of `target` may not use features of this origin.
+    fn objection(&self, target: &str, refits: bool) -> Option<String> {
+        match self {
+            Self::InheritedTarget { stage, target: other } if other != target => Some(format!(
+                "its target is `{target}`, but `{stage}` above it learns for `{other}`, which it inherits; \
+                 set `target` on `{stage}` too, or only at the top of the file"
+            )),
+            Self::LearnedOnce { stage } if refits => Some(format!(
+                "`{stage}` learns from all rows and cannot be applied to held-out ones, so the score would leak; \
+                 take the input from above `{stage}`, or set refit = false"
+            )),
+            Self::Property { stage, name, .. } if name == target => Some(format!(
+                "`{stage}` makes a feature of the target `{target}`, so the score would leak; take it out of that stage's `columns`"
+            )),
+            Self::Property { stage, name, learned_by: Some(learner) } if refits => Some(format!(
+                "`{stage}` makes a feature of `{name}`, which `{learner}` learned from all rows, so the score would leak; \
+                 take it out of that stage's `columns`, or set refit = false"
+            )),
+            _ => None,
+        }
+    }
+}

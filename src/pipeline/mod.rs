@@ -1,0 +1,172 @@
+//! TOML to a checked graph: overrides, sweeps and diagnostics. Nothing here reads data.
+
+mod diagnostics;
+mod document;
+mod expand;
+mod lineage;
+mod order;
+mod schema;
+mod spec;
+mod sweep;
+
+use std::path::{Path, PathBuf};
+
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, Reversed};
+use serde_json::{Map, Value};
+
+use diagnostics::Diagnostics;
+pub use diagnostics::PipelineError;
+
+use crate::stages::Registry;
+use crate::stages::contract::{Gives, Reads, Role, Stage};
+use crate::wording::{plain, suggest};
+
+/// Nodes are numbered so that each comes after its inputs.
+pub type NodeId = NodeIndex;
+
+/// One stage at one point of its sweeps.
+pub struct Node {
+    /// The stage's name in the file.
+    pub name: String,
+    pub kind: &'static str,
+    /// The value here of each sweep at or above this stage, under keys such as `network.hidden`.
+    pub point: Map<String, Value>,
+    /// With defaults filled in, and without paths.
+    pub parameters: Value,
+    pub inputs: Vec<InputRef>,
+    /// Present if the stage needs one.
+    pub target: Option<String>,
+    /// Present if the stage draws random numbers.
+    pub seed: Option<u64>,
+    pub stage: Box<dyn Stage>,
+    pub reads: Reads,
+    pub gives: Gives,
+}
+
+#[derive(Clone)]
+pub struct InputRef {
+    pub node: NodeId,
+    /// One of the stage's other tables of molecules.
+    pub view: Option<String>,
+}
+
+impl Node {
+    /// The sweep point, as in `hidden=[20, 15] selected.generations=5`.
+    pub fn point_label(&self) -> String {
+        let setting = |(key, value): (&String, &Value)| {
+            let own = key.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix('.'));
+            format!("{}={}", own.unwrap_or(key), plain(value))
+        };
+        self.point.iter().map(setting).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The stage's name, and its sweep point if it has one.
+    pub fn label(&self) -> String {
+        if self.point.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{} ({})", self.name, self.point_label())
+        }
+    }
+
+    /// For a model, whether learners above it are fitted again in each fold.
+    pub fn refits(&self) -> Option<bool> {
+        match self.stage.role() {
+            Role::Validate(model) => Some(model.refits()),
+            _ => None,
+        }
+    }
+}
+
+/// A pipeline file with its sweeps expanded, in which every check has passed.
+pub struct Pipeline {
+    graph: DiGraph<Node, ()>,
+    path: PathBuf,
+    cache: PathBuf,
+}
+
+impl Pipeline {
+    /// Reads and checks a file. Each override is `STAGE.KEY=VALUE`, or `KEY=VALUE` for the top level.
+    pub fn load(
+        path: &Path,
+        overrides: &[String],
+        registry: &Registry,
+    ) -> Result<Self, PipelineError> {
+        Self::parse(&document::read(path)?, path, overrides, registry)
+    }
+
+    /// Checks the text of a pipeline. `path` names it in messages, and its paths are relative to it.
+    pub fn parse(
+        text: &str,
+        path: &Path,
+        overrides: &[String],
+        registry: &Registry,
+    ) -> Result<Self, PipelineError> {
+        let mut diagnostics = Diagnostics::new(path, text);
+        let pipeline = document::parse(text, overrides, &mut diagnostics).map(|document| {
+            let spec = spec::Spec::read(
+                &document,
+                path.parent().unwrap_or(Path::new("")),
+                registry,
+                &mut diagnostics,
+            );
+            Self {
+                graph: expand::expand(&spec, &mut diagnostics),
+                path: path.into(),
+                cache: spec.cache,
+            }
+        });
+        match pipeline {
+            Some(pipeline) if diagnostics.is_empty() => Ok(pipeline),
+            _ => Err(diagnostics.into_error()),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The cache folder that the file asks for.
+    pub fn cache(&self) -> &Path {
+        &self.cache
+    }
+
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.graph[id]
+    }
+
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + use<> {
+        self.graph.node_indices()
+    }
+
+    /// Each stage's name, with every stage after its inputs.
+    pub fn stage_names(&self) -> Vec<&str> {
+        let mut names: Vec<&str> =
+            self.graph.node_weights().map(|node| node.name.as_str()).collect();
+        names.dedup();
+        names
+    }
+
+    /// The sweep points of a stage.
+    pub fn nodes_of(&self, stage: &str) -> Result<Vec<NodeId>, PipelineError> {
+        let nodes: Vec<NodeId> = self.nodes().filter(|&id| self.graph[id].name == stage).collect();
+        if nodes.is_empty() {
+            return Err(PipelineError::plain(format!(
+                "there is no stage `{stage}`; {}",
+                suggest(stage, self.stage_names())
+            )));
+        }
+        Ok(nodes)
+    }
+
+    /// These nodes and all that they need, in order.
+    pub fn with_ancestors(&self, wanted: &[NodeId]) -> Vec<NodeId> {
+        let upward = Reversed(&self.graph);
+        let mut search = Dfs::empty(upward);
+        search.stack.extend(wanted);
+        let mut needed: Vec<NodeId> = std::iter::from_fn(|| search.next(upward)).collect();
+        needed.sort_unstable();
+        needed
+    }
+}

@@ -1,0 +1,63 @@
+//! Why a stage failed.
+
+use std::path::PathBuf;
+
+use crate::learn::LearnError;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StageError {
+    #[error(transparent)]
+    Learn(#[from] LearnError),
+    #[error("{cause}; {remedy}")]
+    Data { cause: String, remedy: String },
+    /// The reason holds the remedy too.
+    #[error("cannot load {path}: {reason}")]
+    Unreadable { path: PathBuf, reason: String },
+    /// The engine adds each row's id and file.
+    #[error("{cause}; {remedy}")]
+    Rows { cause: String, remedy: String, faults: Vec<RowFault> },
+}
+
+#[derive(Clone, Debug)]
+pub struct RowFault {
+    /// Counted from 0, in the stage's input.
+    pub row: usize,
+    pub reason: String,
+}
+
+impl StageError {
+    pub fn data(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::Data { cause: cause.into(), remedy: remedy.into() }
+    }
+
+    pub fn rows(
+        cause: impl Into<String>,
+        remedy: impl Into<String>,
+        faults: Vec<RowFault>,
+    ) -> Self {
+        Self::Rows { cause: cause.into(), remedy: remedy.into(), faults }
+    }
+
+    /// Refuses `what` if its `bytes` would not fit in this machine, before they are allocated.
+    pub fn check_memory(
+        what: impl FnOnce() -> String,
+        bytes: f64,
+        remedy: &str,
+    ) -> Result<(), Self> {
+        const GIB: f64 = (1u64 << 30) as f64;
+        if bytes < GIB / 8.0 {
+            return Ok(());
+        }
+        let usable = 0.8 * crate::system::total_memory() as f64;
+        if bytes <= usable {
+            return Ok(());
+        }
+        let cause = format!(
+            "{} would need {:.1} GiB of memory, and {:.1} GiB can be used",
+            what(),
+            bytes / GIB,
+            usable / GIB
+        );
+        Err(Self::data(cause, remedy))
+    }
+}

@@ -1,0 +1,126 @@
+//! What a running stage can see.
+
+use arrow_array::StringArray;
+use arrow_array::cast::AsArray;
+use bytes::Bytes;
+use rayon::prelude::*;
+
+use super::{RowFault, StageError};
+use crate::learn::{Matrix, Progress, Seed};
+use crate::table::{ArrayRef, Features, NotANumber, Structures, as_numbers};
+use crate::wording::{count, excerpt};
+
+/// What the engine lends a running stage. It may change the time taken, never the result.
+pub trait Host: Sync {
+    fn progress(&self) -> &dyn Progress;
+
+    /// What a node last saved that differs from this one only in `Reads::scratch_ignores`.
+    fn scratch(&self) -> Option<Vec<u8>>;
+
+    fn save_scratch(&self, bytes: &[u8]);
+}
+
+/// The parts of its input that a stage declared. Asking for any other is a bug, and panics.
+pub struct Input<'a> {
+    pub(crate) rows: usize,
+    pub(crate) ids: Option<ArrayRef>,
+    pub(crate) structures: Option<Structures>,
+    pub(crate) features: Option<Features>,
+    pub(crate) properties: Vec<(String, ArrayRef)>,
+    pub(crate) target: Option<&'a str>,
+    pub(crate) seed: Option<Seed>,
+    pub(crate) files: Vec<Bytes>,
+    pub host: &'a dyn Host,
+}
+
+impl Input<'_> {
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn ids(&self) -> &StringArray {
+        self.ids.as_ref().expect("ids are declared in `reads`").as_string()
+    }
+
+    pub fn structures(&self) -> &Structures {
+        self.structures.as_ref().expect("structures are declared in `reads`")
+    }
+
+    /// The features as they are, missing values included.
+    pub fn features(&self) -> &Features {
+        self.features.as_ref().expect("features are declared in `reads`")
+    }
+
+    /// The features, once every value is known to be finite.
+    pub fn matrix(&self) -> Result<Matrix<'_>, StageError> {
+        let matrix = self.features().matrix();
+        let is_finite =
+            |column: &[f64]| column.iter().fold(true, |finite, value| finite & value.is_finite());
+        match matrix.columns().par_iter().position_first(|column| !is_finite(column)) {
+            None => Ok(matrix),
+            Some(column) => {
+                Err(unusable("feature", self.features().name(column), matrix.column(column)))
+            }
+        }
+    }
+
+    /// A declared property, or the ids or the feature of that name.
+    pub fn column(&self, name: &str) -> ArrayRef {
+        let property = self
+            .properties
+            .iter()
+            .find(|(known, _)| known == name)
+            .map(|(_, values)| values.clone());
+        let id = || self.ids.clone().filter(|_| name == "id");
+        let feature =
+            || Some(crate::table::floats(self.features.as_ref()?.column(name)?.iter().copied()));
+        property.or_else(id).or_else(feature).expect("the column is declared in `reads`")
+    }
+
+    /// A declared column as numbers, with NaN where it is missing.
+    pub fn numbers(&self, name: &str) -> Result<Vec<f64>, StageError> {
+        as_numbers(&self.column(name)).map_err(|NotANumber { row, cell }| {
+            let fault = RowFault { row, reason: format!("\"{}\" is not a number", excerpt(&cell)) };
+            let remedy =
+                "correct the cell, drop the row with a `filter` stage, or use a numeric column";
+            StageError::rows(format!("`{name}` is not numeric"), remedy, vec![fault])
+        })
+    }
+
+    /// The labels, once every one is known to be finite.
+    pub fn target(&self) -> Result<Vec<f64>, StageError> {
+        let name = self.target.expect("the kind takes a target");
+        let values = self.numbers(name)?;
+        if values.iter().all(|value| value.is_finite()) {
+            Ok(values)
+        } else {
+            Err(unusable("target", name, &values))
+        }
+    }
+
+    pub fn seed(&self) -> Seed {
+        self.seed.expect("the seed is declared in `reads`")
+    }
+
+    /// The bytes of a declared file: exactly those on which the node is keyed.
+    pub fn file(&self, index: usize) -> Bytes {
+        self.files[index].clone()
+    }
+}
+
+fn unusable(role: &str, name: &str, values: &[f64]) -> StageError {
+    let fault = |(row, value): (usize, &f64)| {
+        let reason = if value.is_nan() { "missing (NaN)" } else { "infinite" };
+        (!value.is_finite()).then(|| RowFault { row, reason: reason.into() })
+    };
+    let faults: Vec<RowFault> = values.iter().enumerate().filter_map(fault).collect();
+    let cause =
+        format!("the {role} `{name}` has no finite value in {}", count(faults.len(), "row"));
+    let is_word = name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let quoted = if is_word { name.into() } else { format!("`{name}`") };
+    StageError::rows(
+        cause,
+        format!("fill them in, or drop them with a `filter` stage: where = \"finite({quoted})\""),
+        faults,
+    )
+}

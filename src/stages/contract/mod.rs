@@ -1,0 +1,153 @@
+//! What a stage kind promises the engine, and what it is given in return.
+
+mod error;
+mod input;
+mod output;
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use error::{RowFault, StageError};
+pub use input::{Host, Input};
+pub use output::{Fitted, Output, Property, Report, View, decode_state, encode_state};
+
+use crate::table::Features;
+
+/// A kind of stage. The implementing struct is its parameters: the one source for parsing,
+/// defaults, ranges, the cache key and the reference page.
+pub trait Kind: Stage + Serialize + DeserializeOwned + JsonSchema + 'static {
+    /// As written after `kind =`.
+    const NAME: &'static str;
+    const TAKES_INPUT: bool = true;
+    const TAKES_TARGET: bool = false;
+
+    /// Checks what the schema cannot, and fills in defaults that depend on other parameters.
+    fn settle(&mut self) -> Result<(), BadParameter> {
+        Ok(())
+    }
+}
+
+/// A parameter that cannot be used; the message gives the cause and the remedy.
+#[derive(Debug)]
+pub struct BadParameter {
+    pub key: &'static str,
+    pub message: String,
+}
+
+/// A stage with all its parameters known.
+///
+/// Its result must follow from its parameters and from what it [`reads`](Stage::reads), bit for
+/// bit, on any number of threads.
+pub trait Stage: Send + Sync {
+    /// Part of the key. Raise it whenever the same input would give another result.
+    fn version(&self) -> u32;
+
+    fn reads(&self) -> Reads;
+
+    fn gives(&self) -> Gives;
+
+    fn role(&self) -> Role<'_>;
+}
+
+/// All that a stage is keyed on. It is handed nothing else, so it cannot depend on anything else.
+#[derive(Clone, Debug, Default)]
+pub struct Reads {
+    pub ids: bool,
+    pub structures: bool,
+    pub features: bool,
+    pub properties: Vec<String>,
+    /// Names that may each be `id`, a property or a feature.
+    pub columns: Vec<String>,
+    /// Whether it draws random numbers.
+    pub seed: bool,
+    pub files: Vec<PathBuf>,
+    /// Parameters left out of the key of its scratch store.
+    pub scratch_ignores: &'static [&'static str],
+}
+
+/// What a stage gives, as far as is known before it runs.
+#[derive(Clone, Debug, Default)]
+pub struct Gives {
+    pub features: FeatureFlow,
+    /// Other tables of molecules, which later stages can take as input.
+    pub views: &'static [&'static str],
+    /// Other tables that are only for reading.
+    pub tables: &'static [&'static str],
+    /// New properties whose value for one row depends on other rows.
+    pub learned_properties: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum FeatureFlow {
+    /// The input's features go on, if it has any.
+    #[default]
+    Passed,
+    /// New features, each row's from that molecule alone.
+    Computed,
+    /// New features from a [`Learner`], which can be fitted again in each fold.
+    Learned,
+    /// New features learned from all rows at once, with no way to apply them to others.
+    LearnedOnce,
+}
+
+pub enum Role<'a> {
+    Compute(&'a dyn Compute),
+    Learn(&'a dyn Learner),
+    Validate(&'a dyn Model),
+}
+
+/// A stage that runs once, on all rows.
+pub trait Compute {
+    fn run(&self, input: &Input) -> Result<Output, StageError>;
+}
+
+/// A stage that learns from data. Above a model, the engine fits it again in every fold.
+pub trait Learner {
+    fn fit(&self, input: &Input) -> Result<Fitted, StageError>;
+
+    /// Transforms any rows, each on its own. The result must follow from `state` and not from the
+    /// parameters: two fits with equal states count as the same.
+    fn apply(&self, state: &[u8], features: &Features) -> Result<Features, StageError>;
+
+    /// Whether applying costs more than reading the result from the cache.
+    fn stores_output(&self) -> bool {
+        false
+    }
+}
+
+/// A stage that is scored on held-out rows. The engine runs and caches each fold on its own.
+pub trait Model: Sync {
+    /// Whether learners above it are fitted again in each fold.
+    fn refits(&self) -> bool;
+
+    /// Each row's fold, numbered from 0 without gaps. The input has no features.
+    fn assign_folds(&self, input: &Input) -> Result<Vec<u32>, StageError>;
+
+    /// Predicts the held-out rows. The input has the features of all rows, and no target.
+    fn run_fold(&self, input: &Input, fold: &Fold) -> Result<FoldResult, StageError>;
+
+    /// Scores the folds together. The input has no features.
+    fn pool(
+        &self,
+        input: &Input,
+        folds: &[u32],
+        results: &[FoldResult],
+    ) -> Result<Output, StageError>;
+}
+
+/// One division of the rows. It holds no label of a held-out row.
+pub struct Fold {
+    pub training: Vec<u32>,
+    pub held_out: Vec<u32>,
+    /// The labels of the training rows.
+    pub target: Vec<f64>,
+}
+
+pub struct FoldResult {
+    /// One for each held-out row, in the target's unit.
+    pub predicted: Vec<f64>,
+    pub report: Report,
+}

@@ -1,0 +1,124 @@
+//! `cv-train`: a regression model, scored on rows that it never saw.
+
+mod methods;
+mod pool;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::contract::{
+    Fold, FoldResult, Gives, Input, Kind, Model, Output, Reads, Role, Stage, StageError,
+};
+use crate::learn::LearnError;
+use crate::learn::matrix::is_constant;
+use methods::Method;
+
+/// Trains a model in each fold, and scores it on that fold's held-out rows.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct CvTrain {
+    #[serde(flatten)]
+    method: Method,
+    #[serde(flatten)]
+    protocol: Protocol,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+struct Protocol {
+    /// The number of folds.
+    #[schemars(range(min = 2, max = 10_000))]
+    folds: u32,
+    /// Decides the folds, so that models with different seeds still share them.
+    split_seed: u64,
+    /// Whether learning stages above are fitted again on each fold's training rows. With false they see held-out rows, and the score may flatter.
+    refit: bool,
+}
+
+impl Default for Protocol {
+    fn default() -> Self {
+        Self { folds: 10, split_seed: 0, refit: true }
+    }
+}
+
+impl Kind for CvTrain {
+    const NAME: &'static str = "cv-train";
+    const TAKES_TARGET: bool = true;
+}
+
+impl Stage for CvTrain {
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn reads(&self) -> Reads {
+        Reads {
+            ids: true,
+            features: true,
+            seed: self.method.draws_random_numbers(),
+            ..Reads::default()
+        }
+    }
+
+    fn gives(&self) -> Gives {
+        Gives {
+            tables: self.method.tables(),
+            learned_properties: &["observed", "predicted"],
+            ..Gives::default()
+        }
+    }
+
+    fn role(&self) -> Role<'_> {
+        Role::Validate(self)
+    }
+}
+
+impl Model for CvTrain {
+    fn refits(&self) -> bool {
+        self.protocol.refit
+    }
+
+    /// Deals the rows out in the order of a seeded hash of their ids. Folds then differ in size by
+    /// one row at most, and depend on neither labels, features nor the order of the file.
+    fn assign_folds(&self, input: &Input) -> Result<Vec<u32>, StageError> {
+        let Protocol { folds, split_seed, .. } = self.protocol;
+        let target = input.target()?;
+        if input.rows() < folds as usize {
+            let purpose = format!("cross-validation with {folds} folds");
+            let remedy = "lower `folds`, or load more molecules";
+            return Err(LearnError::TooFewRows {
+                purpose,
+                needed: folds as usize,
+                rows: input.rows(),
+                remedy,
+            }
+            .into());
+        }
+        if is_constant(&target) {
+            return Err(LearnError::ConstantTarget.into());
+        }
+        let key = *blake3::hash(&split_seed.to_le_bytes()).as_bytes();
+        let mut order: Vec<usize> = (0..input.rows()).collect();
+        order.sort_by_cached_key(|&row| {
+            *blake3::keyed_hash(&key, input.ids().value(row).as_bytes()).as_bytes()
+        });
+        let mut assignment = vec![0; input.rows()];
+        for (row, fold) in order.into_iter().zip((0..folds).cycle()) {
+            assignment[row] = fold;
+        }
+        Ok(assignment)
+    }
+
+    fn run_fold(&self, input: &Input, fold: &Fold) -> Result<FoldResult, StageError> {
+        input.matrix()?;
+        self.method.run_fold(input, fold)
+    }
+
+    fn pool(
+        &self,
+        input: &Input,
+        folds: &[u32],
+        results: &[FoldResult],
+    ) -> Result<Output, StageError> {
+        pool::pool(input.target()?, folds, results)
+    }
+}

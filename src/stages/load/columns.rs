@@ -1,0 +1,102 @@
+//! Which of a file's columns are ids, SMILES, numbers or text.
+
+use std::collections::HashSet;
+
+use arrow_array::StringArray;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use rayon::prelude::*;
+
+use crate::formats::Sheet;
+use crate::table::{self, ArrayRef, RecordBatch, parse_cell};
+use crate::wording::suggest;
+
+/// Numbers columns that repeat a name, so that none hides another.
+pub fn name_apart(sheet: &mut Sheet) {
+    let mut seen = HashSet::new();
+    for (position, (name, _)) in (1..).zip(&mut sheet.columns) {
+        while !seen.insert(name.clone()) {
+            sheet.notes.push(format!(
+                "two columns are called `{name}`; the later is loaded as `{name}_{position}`"
+            ));
+            *name = format!("{name}_{position}");
+        }
+    }
+}
+
+/// The column that the user `named`, or else any that is called `key`. Exact case wins.
+pub fn find(sheet: &Sheet, named: Option<&str>, key: &str) -> Result<Option<usize>, String> {
+    let names = || sheet.columns.iter().map(|(name, _)| name.as_str());
+    let wanted = named.unwrap_or(key);
+    let found = names()
+        .position(|name| name == wanted)
+        .or_else(|| names().position(|name| name.eq_ignore_ascii_case(wanted)));
+    if found.is_none() && named.is_some() {
+        return Err(format!(
+            "`{key}` names `{wanted}`, which is not a column here; {}",
+            suggest(wanted, names())
+        ));
+    }
+    Ok(found)
+}
+
+pub fn as_text(column: &ArrayRef) -> ArrayRef {
+    match column.as_primitive_opt::<Float64Type>() {
+        Some(numbers) => {
+            let cells = numbers
+                .values()
+                .iter()
+                .map(|number| (!number.is_nan()).then(|| number.to_string()));
+            std::sync::Arc::new(cells.collect::<StringArray>())
+        }
+        None => column.clone(),
+    }
+}
+
+/// Takes the ids out of the columns, or makes them from the records' positions.
+pub fn take_ids(sheet: &mut Sheet, named: Option<&str>) -> Result<StringArray, String> {
+    let ids = match find(sheet, named, "id")?.or_else(|| frame_names(sheet)) {
+        Some(index) => as_text(&sheet.columns.remove(index).1),
+        None => table::texts(sheet.places.iter().map(|place| place.record.to_string())),
+    };
+    // Exports begin with a column of this name.
+    if let Some(index) = sheet.columns.iter().position(|(name, _)| name == "id") {
+        sheet.columns[index].0 = "id_in_file".into();
+        sheet.notes.push(
+            "the column `id` is loaded as `id_in_file`, because the ids come from another".into(),
+        );
+        name_apart(sheet);
+    }
+    Ok(ids.as_string().clone())
+}
+
+/// The key `name` of a file of geometries, if it tells every frame apart.
+fn frame_names(sheet: &Sheet) -> Option<usize> {
+    let index = find(sheet, None, "name").ok()?.filter(|_| sheet.geometries.is_some())?;
+    let names: HashSet<&str> =
+        sheet.columns[index].1.as_string_opt::<i32>()?.iter().flatten().collect();
+    (names.len() == sheet.places.len()).then_some(index)
+}
+
+/// Each column as numbers if every cell is one or is missing. Others stay text, and using one as a
+/// number reports the cell at fault.
+pub fn typed(cells: &RecordBatch, smiles: Option<usize>, decimal_commas: bool) -> Vec<ArrayRef> {
+    let columns = cells.columns().par_iter().enumerate().map(|(index, column)| {
+        let text = column.as_string_opt::<i32>().filter(|_| Some(index) != smiles);
+        text.and_then(|text| numbers(text, decimal_commas))
+            .map_or_else(|| column.clone(), table::floats)
+    });
+    columns.collect()
+}
+
+fn numbers(text: &StringArray, decimal_commas: bool) -> Option<Vec<f64>> {
+    let cells = || text.iter().map(Option::unwrap_or_default);
+    let with_points = cells().map(parse_cell).collect::<Option<_>>();
+    // Beside `1,5`, the cell `1.234` may mean over a thousand, so a mixed column stays text.
+    let with_commas = || {
+        cells()
+            .map(|cell| parse_cell(&cell.replace(',', ".")).filter(|_| !cell.contains('.')))
+            .collect()
+    };
+    with_points.or_else(|| decimal_commas.then(with_commas)?)
+}

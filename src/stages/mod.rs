@@ -1,0 +1,29 @@
+//! A file a kind of stage: its parameters, and the glue from tables to algorithms.
+
+pub mod contract;
+mod cv_train;
+mod expression;
+mod featurize;
+mod filter;
+mod ga_select;
+mod gamma;
+mod invalid;
+mod load;
+mod registry;
+mod zscore;
+
+pub use registry::{KindEntry, Registry};
+
+impl Default for Registry {
+    /// The kinds that moldag ships.
+    fn default() -> Self {
+        Self::empty()
+            .with::<load::Load>()
+            .with::<filter::Filter>()
+            .with::<featurize::Featurize>()
+            .with::<zscore::Zscore>()
+            .with::<gamma::Gamma>()
+            .with::<ga_select::GaSelect>()
+            .with::<cv_train::CvTrain>()
+    }
+}

@@ -1,0 +1,66 @@
+//! `zscore`: every feature to mean 0 and standard deviation 1.
+
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::contract::{
+    FeatureFlow, Fitted, Gives, Input, Kind, Learner, Reads, Report, Role, Stage, StageError,
+    decode_state, encode_state,
+};
+use crate::learn::stats::Scale;
+use crate::table::Features;
+
+/// Subtracts each feature's mean and divides by its population standard deviation; a constant feature becomes 0.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Zscore {}
+
+impl Kind for Zscore {
+    const NAME: &'static str = "zscore";
+}
+
+impl Stage for Zscore {
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn reads(&self) -> Reads {
+        Reads { features: true, ..Reads::default() }
+    }
+
+    fn gives(&self) -> Gives {
+        Gives { features: FeatureFlow::Learned, ..Gives::default() }
+    }
+
+    fn role(&self) -> Role<'_> {
+        Role::Learn(self)
+    }
+}
+
+impl Learner for Zscore {
+    fn fit(&self, input: &Input) -> Result<Fitted, StageError> {
+        let scales: Vec<Scale> =
+            input.matrix()?.columns().par_iter().map(|column| Scale::of(column)).collect();
+        if let Some(column) = scales.iter().position(|scale| !scale.deviation.is_finite()) {
+            let cause = format!(
+                "the feature `{}` is too large for its variance to be a number",
+                input.features().name(column)
+            );
+            return Err(StageError::data(cause, "give it in a larger unit"));
+        }
+        Ok(Fitted {
+            state: encode_state(&scales),
+            report: Report::default().metric("features", scales.len()),
+        })
+    }
+
+    fn apply(&self, state: &[u8], features: &Features) -> Result<Features, StageError> {
+        let scales: Vec<Scale> = decode_state(state)?;
+        let standardise = |(column, scale): (&&[f64], Scale)| {
+            column.iter().map(|&value| scale.standardise(value)).collect()
+        };
+        let columns: Vec<Vec<f64>> =
+            features.matrix().columns().par_iter().zip(scales).map(standardise).collect();
+        Ok(Features::new(features.rows(), features.names().zip(columns)))
+    }
+}

@@ -1,0 +1,62 @@
+//! Named numeric columns, a row a molecule.
+
+use arrow_array::RecordBatch;
+
+use super::{batch, float_values, floats, named_columns, take};
+use crate::learn::Matrix;
+
+/// What stages compute about molecules. Clones and selections share their columns.
+#[derive(Clone, Debug)]
+pub struct Features(RecordBatch);
+
+impl Features {
+    /// # Panics
+    /// If a column does not have `rows` values.
+    pub fn new<N: Into<String>>(
+        rows: usize,
+        columns: impl IntoIterator<Item = (N, Vec<f64>)>,
+    ) -> Self {
+        Self(batch(rows, columns.into_iter().map(|(name, values)| (name, floats(values)))))
+    }
+
+    /// Takes back what [`Features::into_batch`] gave.
+    pub(crate) fn from_batch(batch: RecordBatch) -> Self {
+        Self(batch)
+    }
+
+    pub fn into_batch(self) -> RecordBatch {
+        self.0
+    }
+
+    pub fn rows(&self) -> usize {
+        self.0.num_rows()
+    }
+
+    pub fn width(&self) -> usize {
+        self.0.num_columns()
+    }
+
+    pub fn name(&self, column: usize) -> &str {
+        self.0.schema_ref().field(column).name()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        named_columns(&self.0).map(|(name, _)| name)
+    }
+
+    pub fn column(&self, name: &str) -> Option<&[f64]> {
+        self.0.column_by_name(name).map(float_values)
+    }
+
+    pub fn matrix(&self) -> Matrix<'_> {
+        Matrix::new(self.rows(), self.0.columns().iter().map(float_values).collect())
+    }
+
+    pub fn select(&self, columns: &[usize]) -> Self {
+        Self(batch(self.rows(), columns.iter().map(|&i| (self.name(i), self.0.column(i).clone()))))
+    }
+
+    pub fn take(&self, rows: &[u32]) -> Self {
+        Self(take(&self.0, rows))
+    }
+}

@@ -1,0 +1,101 @@
+//! Geometries and SMILES, a row a molecule.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, UInt8Type};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, Float64Array, LargeListArray, RecordBatch, UInt8Array,
+    new_null_array,
+};
+use arrow_buffer::OffsetBuffer;
+use arrow_schema::{DataType, Field};
+
+use super::batch;
+use crate::chem::Geometry;
+
+/// Geometries as a reader collects them.
+#[derive(Default)]
+pub struct GeometryList {
+    atom_counts: Vec<usize>,
+    atomic_numbers: Vec<u8>,
+    positions: Vec<[f64; 3]>,
+    periodic: Vec<bool>,
+}
+
+impl GeometryList {
+    pub fn push(&mut self, geometry: Geometry) {
+        self.atom_counts.push(geometry.atomic_numbers.len());
+        self.atomic_numbers.extend(geometry.atomic_numbers);
+        self.positions.extend(geometry.positions);
+        self.periodic.push(geometry.periodic);
+    }
+
+    pub fn scale(&mut self, factor: f64) {
+        self.positions.as_flattened_mut().iter_mut().for_each(|coordinate| *coordinate *= factor);
+    }
+}
+
+/// What is known of each molecule's structure: a geometry in ångström, a SMILES, both or neither.
+#[derive(Clone, Debug)]
+pub struct Structures(RecordBatch);
+
+const ATOMIC_NUMBERS: usize = 0;
+const POSITIONS: usize = 1;
+const PERIODIC: usize = 2;
+const SMILES: usize = 3;
+
+impl Structures {
+    pub fn new(rows: usize, geometries: Option<GeometryList>, smiles: Option<ArrayRef>) -> Self {
+        let GeometryList { atom_counts, atomic_numbers, positions, periodic } = geometries
+            .unwrap_or_else(|| GeometryList {
+                atom_counts: vec![0; rows],
+                periodic: vec![false; rows],
+                ..GeometryList::default()
+            });
+        let list = |values: ArrayRef, per_atom: usize| -> ArrayRef {
+            let item = Arc::new(Field::new_list_field(values.data_type().clone(), false));
+            let offsets =
+                OffsetBuffer::from_lengths(atom_counts.iter().map(|atoms| atoms * per_atom));
+            Arc::new(LargeListArray::new(item, offsets, values, None))
+        };
+        let columns = [
+            ("atomic_numbers", list(Arc::new(UInt8Array::from(atomic_numbers)), 1)),
+            ("positions", list(Arc::new(Float64Array::from(positions.into_flattened())), 3)),
+            ("periodic", Arc::new(BooleanArray::from(periodic))),
+            ("smiles", smiles.unwrap_or_else(|| new_null_array(&DataType::Utf8, rows))),
+        ];
+        Self(batch(rows, columns))
+    }
+
+    /// Takes back what [`Structures::into_batch`] gave.
+    pub(crate) fn from_batch(batch: RecordBatch) -> Self {
+        Self(batch)
+    }
+
+    pub fn into_batch(self) -> RecordBatch {
+        self.0
+    }
+
+    pub fn rows(&self) -> usize {
+        self.0.num_rows()
+    }
+
+    pub fn geometry(&self, row: usize) -> Option<Geometry<'_>> {
+        let list = |column: usize| {
+            let list = self.0.column(column).as_list::<i64>();
+            (list.values(), list.offsets()[row] as usize..list.offsets()[row + 1] as usize)
+        };
+        let ((numbers, atoms), (positions, coordinates)) = (list(ATOMIC_NUMBERS), list(POSITIONS));
+        (!atoms.is_empty()).then(|| Geometry {
+            atomic_numbers: &numbers.as_primitive::<UInt8Type>().values()[atoms],
+            positions: positions.as_primitive::<Float64Type>().values()[coordinates].as_chunks().0,
+            periodic: self.0.column(PERIODIC).as_boolean().value(row),
+        })
+    }
+
+    pub fn smiles(&self, row: usize) -> Option<&str> {
+        let smiles = self.0.column(SMILES).as_string::<i32>();
+        smiles.is_valid(row).then(|| smiles.value(row))
+    }
+}

@@ -1,0 +1,64 @@
+//! Phrases that error messages share.
+
+/// Lists names in backticks, cutting a long list short.
+pub fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 24;
+    let names: Vec<String> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
+    match names.len() {
+        0 => "none".into(),
+        1..=SHOWN => names.join(", "),
+        count => format!("{} and {} more", names[..SHOWN].join(", "), count - SHOWN),
+    }
+}
+
+/// Suggests the name that `wrong` is a slip for, or else lists the choices.
+pub fn suggest<'a>(wrong: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
+    let choices: Vec<&str> = choices.into_iter().collect();
+    let wrong = excerpt(wrong).to_lowercase();
+    let likeness = |choice: &str| {
+        let choice = excerpt(choice).to_lowercase();
+        let edits = strsim::normalized_damerau_levenshtein(&wrong, &choice);
+        if wrong.len() >= 3 && choice.contains(&wrong) { edits.max(0.6) } else { edits }
+    };
+    let nearest = choices
+        .iter()
+        .rev()
+        .map(|choice| (likeness(choice), choice))
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    match nearest {
+        Some((likeness, choice)) if likeness >= 0.6 => format!("did you mean `{choice}`?"),
+        _ => format!("the choices are {}", list(choices)),
+    }
+}
+
+/// The start of a user's text, short and plain enough to quote on a terminal.
+pub fn excerpt(text: &str) -> String {
+    const SHOWN: usize = 80;
+    let start: String =
+        text.chars().take(SHOWN).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    if text.chars().nth(SHOWN).is_some() { start + "…" } else { start }
+}
+
+/// A count with its noun, such as "1 row" or "3 rows".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// One indented line for each of the first few `items`, and the number left out.
+pub fn first_few(items: impl ExactSizeIterator<Item = String>) -> String {
+    const SHOWN: usize = 5;
+    let hidden = items.len().saturating_sub(SHOWN);
+    let lines: String = items.take(SHOWN).map(|item| format!("\n  {item}")).collect();
+    if hidden == 0 { lines } else { format!("{lines}\n  and {hidden} more") }
+}
+
+/// A parameter's value as a person would write it, without quotes around a lone text.
+pub fn plain(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::String(text) => text.clone(),
+        serde_json::Value::Array(items) => {
+            format!("[{}]", items.iter().map(plain).collect::<Vec<_>>().join(", "))
+        }
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,12 @@
+//! The product as people use it. One binary, so that it is linked once.
+
+mod bad_data;
+mod caching;
+mod checking;
+mod commands;
+mod keys;
+mod leakage;
+mod model_contract;
+mod stages;
+mod study;
+mod sweeps;
