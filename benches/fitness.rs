@@ -9,6 +9,10 @@ use moldag::learn::Matrix;
 use moldag::learn::gamma::gamma_test;
 use moldag::table::{float_values, parquet};
 
+/// As in the program.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const NEIGHBORS: usize = 10;
 const REPEATS: usize = 3;
 

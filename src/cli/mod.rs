@@ -6,6 +6,7 @@ mod progress;
 mod run;
 mod session;
 mod show;
+mod stages;
 mod summary;
 mod terminal;
 
@@ -39,6 +40,8 @@ enum Command {
     Show(show::Args),
     /// Write a stage's table to a Parquet or CSV file, running what it needs
     Export(export::Args),
+    /// Print the parameters of each kind of stage
+    Stages(stages::Args),
 }
 
 /// Why a command ends with a status other than 0.
@@ -78,6 +81,7 @@ pub fn main_with(registry: &Registry) -> ExitCode {
         Command::Check(args) => check::run(&args, registry, out),
         Command::Show(args) => show::run(&args, registry, out),
         Command::Export(args) => export::run(&args, registry),
+        Command::Stages(args) => stages::run(&args, registry, out),
     };
     let flushed = out.flush().map_err(Failure::from);
     match result.and(flushed) {

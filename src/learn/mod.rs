@@ -3,6 +3,7 @@
 mod error;
 pub mod gamma;
 pub mod genetic;
+pub mod linalg;
 pub mod matrix;
 pub mod models;
 pub mod neighbors;

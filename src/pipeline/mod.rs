@@ -5,7 +5,7 @@ mod document;
 mod expand;
 mod lineage;
 mod order;
-mod schema;
+pub(crate) mod schema;
 mod spec;
 mod sweep;
 

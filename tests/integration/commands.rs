@@ -150,3 +150,10 @@ fn ctrl_c_stops_the_run_and_keeps_finished_work() {
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_eq!(study.run(&["model.refit=false"]).ran(), ["model"]);
 }
+
+#[test]
+fn the_reference_page_is_what_the_program_prints() {
+    let printed = Study::new("").moldag(&["stages"]).succeeded().stdout;
+    let page = fs::read_to_string(repository("docs/parameters.md")).unwrap().replace('\r', "");
+    assert!(printed == page, "run `cargo run -- stages > docs/parameters.md`");
+}
