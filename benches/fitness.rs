@@ -14,7 +14,7 @@ use moldag::table::{float_values, parquet};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const NEIGHBORS: usize = 10;
-const REPEATS: usize = 3;
+const REPEATS: usize = 5;
 
 fn main() -> Result<(), Box<dyn Error>> {
     for path in std::env::args().skip(1).filter(|argument| !argument.starts_with("--")) {
@@ -25,7 +25,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         let (mut seconds, mut v_ratio) = (f64::INFINITY, f64::NAN);
         for _ in 0..REPEATS {
             let start = Instant::now();
-            v_ratio = gamma_test(&features, target, NEIGHBORS)?.v_ratio;
+            // On a thread of the pool, as a stage calls it.
+            v_ratio = rayon::scope(|_| gamma_test(&features, target, NEIGHBORS))?.v_ratio;
             seconds = seconds.min(start.elapsed().as_secs_f64());
         }
         println!("{}", serde_json::json!({ "seconds": seconds, "v_ratio": v_ratio }));

@@ -28,7 +28,7 @@ def rows(bench):
             result = json.loads(subprocess.check_output([bench.programs["fitness"], bench.save(chosen, target)]))
             ours.append(result["seconds"])
             for name, search in [("faiss", neighbors.faiss_neighbors), ("scikit-learn", neighbors.sklearn_neighbors)]:
-                seconds, squared, nearest = search(chosen, 10, bench.threads, repeats=1 if len(target) > 10_000 else 3)
+                seconds, squared, nearest = search(chosen, 10, bench.threads, repeats=1 if len(target) > 10_000 else 5)
                 theirs[name].append(seconds)
             gap = max(gap, abs(neighbors.gamma_statistics(squared, nearest, target)[2] - result["v_ratio"]))
         peer = min(theirs, key=lambda name: np.mean(theirs[name]))
