@@ -17,6 +17,11 @@ pub fn bootstrap(rows: usize, rng: &mut Rng) -> Vec<u32> {
     draws
 }
 
+pub fn threshold_between(below: f64, above: f64) -> f64 {
+    // The midpoint of adjacent floats can round up to the one that must go right.
+    Some(below.midpoint(above)).filter(|&middle| middle < above).unwrap_or(below)
+}
+
 fn pick<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
     rows.iter().map(|&row| values[row]).collect()
 }
@@ -179,7 +184,6 @@ impl Feature<'_> {
 
     fn midpoint(&self, rows: [usize; 2]) -> f64 {
         let [below, above] = rows.map(|row| self.values[row]);
-        // The midpoint of adjacent floats can round up to the one that must go right.
-        Some(below.midpoint(above)).filter(|&middle| middle < above).unwrap_or(below)
+        threshold_between(below, above)
     }
 }

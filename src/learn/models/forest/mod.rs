@@ -1,8 +1,8 @@
 //! A random forest (Breiman 2001), grown as scikit-learn's `RandomForestRegressor` grows it.
 
-mod growth;
+pub(super) mod growth;
 mod params;
-mod ranks;
+pub(super) mod ranks;
 mod split;
 #[cfg(test)]
 mod tests;
