@@ -5,6 +5,8 @@
 pub enum LearnError {
     #[error("{purpose} needs at least {needed} rows, and there are {rows}; {remedy}")]
     TooFewRows { purpose: String, needed: usize, rows: usize, remedy: &'static str },
+    #[error("{purpose} takes at most {limit} rows, and there are {rows}; {remedy}")]
+    TooManyRows { purpose: String, limit: usize, rows: usize, remedy: &'static str },
     #[error(
         "the target has the same value in every row, so there is nothing to learn; choose another `target`"
     )]

@@ -1,0 +1,86 @@
+//! The joint probabilities with which rows pick each other as neighbours.
+
+use rayon::prelude::*;
+
+use crate::learn::neighbors::{Neighbor, nearest};
+use crate::learn::{LearnError, Matrix};
+
+/// How near the entropy must come to the logarithm of the perplexity.
+const TOLERANCE: f64 = 1e-5;
+/// Smaller probabilities count as zero, since their products would be subnormal, and slow, in f32.
+const NEGLIGIBLE: f64 = 1e-15;
+
+/// A symmetric sparse matrix whose entries add up to 1.
+pub struct Affinities {
+    pub rows: Vec<Links>,
+}
+
+/// One row of the matrix.
+pub struct Links {
+    /// Ascending.
+    pub others: Vec<u32>,
+    pub weights: Vec<f32>,
+}
+
+impl Affinities {
+    pub fn new(features: &Matrix, perplexity: f64) -> Result<Self, LearnError> {
+        let share = 0.5 / features.rows() as f64;
+        let halve = |list: Vec<Neighbor>| -> Vec<(u32, f32)> {
+            let links =
+                list.iter().zip(conditional(&list, perplexity)).filter(|&(_, p)| p > NEGLIGIBLE);
+            links.map(|(near, p)| (near.index as u32, (share * p) as f32)).collect()
+        };
+        let lists = nearest(features, (3.0 * perplexity) as usize + 1)?;
+        let outgoing: Vec<_> = lists.into_par_iter().map(halve).collect();
+        let mut incoming = vec![Vec::new(); outgoing.len()];
+        for (row, links) in outgoing.iter().enumerate() {
+            links
+                .iter()
+                .for_each(|&(other, weight)| incoming[other as usize].push((row as u32, weight)));
+        }
+        let merge = |(mut halves, incoming): (Vec<(u32, f32)>, Vec<_>)| {
+            halves.extend(incoming);
+            halves.sort_by_key(|&(other, _)| other);
+            let pairs = halves.chunk_by(|a, b| a.0 == b.0);
+            let (others, weights) =
+                pairs.map(|pair| (pair[0].0, pair.iter().map(|half| half.1).sum::<f32>())).unzip();
+            Links { others, weights }
+        };
+        Ok(Self { rows: outgoing.into_par_iter().zip(incoming).map(merge).collect() })
+    }
+}
+
+/// Gaussian probabilities of the given perplexity over neighbours that go by distance.
+///
+/// If more neighbours than that tie for nearest, they share all the probability.
+pub fn conditional(neighbors: &[Neighbor], perplexity: f64) -> Vec<f64> {
+    let excess = |near: &Neighbor| near.squared_distance - neighbors[0].squared_distance;
+    let typical =
+        excess(&neighbors[(perplexity as usize).min(neighbors.len() - 1)]).max(f64::MIN_POSITIVE);
+    let gaps: Vec<f64> = neighbors.iter().map(|near| (excess(near) / typical).min(1e100)).collect();
+
+    // Newton's method on the logarithm of the precision, inside a bracket that only shrinks.
+    let (mut low, mut log_precision, mut high) = (-240.0, 1.0f64, 240.0);
+    let mut weights = vec![0.0; gaps.len()];
+    for _ in 0..100 {
+        let precision = log_precision.exp();
+        let (mut sum, mut first, mut second) = (0.0, 0.0, 0.0);
+        for (weight, gap) in weights.iter_mut().zip(&gaps) {
+            let energy = (precision * gap).min(100.0);
+            *weight = (-energy).exp();
+            sum += *weight;
+            first += *weight * energy;
+            second += *weight * energy * energy;
+        }
+        weights.iter_mut().for_each(|weight| *weight /= sum);
+        let mean = first / sum;
+        let surplus = (sum / perplexity).ln() + mean;
+        if surplus.abs() < TOLERANCE || high - low < TOLERANCE {
+            break;
+        }
+        *(if surplus > 0.0 { &mut low } else { &mut high }) = log_precision;
+        let newton = log_precision + surplus / (second / sum - mean * mean);
+        log_precision = if low < newton && newton < high { newton } else { low.midpoint(high) };
+    }
+    weights
+}
