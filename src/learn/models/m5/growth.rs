@@ -2,7 +2,7 @@
 
 use super::M5Params;
 use super::linear::Linear;
-use super::split::{Cut, Group, Moments, Sample};
+use super::split::{Cut, Group, Moments};
 use super::tree::{Leaf, Tree};
 use crate::learn::models::forest::growth::threshold_between;
 use crate::learn::models::mars::columns::{Data, extremes, out_of_range};
@@ -16,7 +16,8 @@ const SETTLED: f64 = 0.05;
 const EXACT: f64 = 1e-5;
 /// In smoothing, a parent's model counts as this many rows against its child's.
 const PARENT_ROWS: f64 = 15.0;
-/// How far a rule may predict beyond its rows' targets, as a share of their range.
+/// How far a rule may predict beyond its rows' targets, as a share of their range. It also gets
+/// the deviation at which splitting stops, so that a few equal targets do not pin it.
 const OVERSHOOT: f64 = 0.25;
 
 /// `draws` says how often each row counts.
@@ -91,7 +92,7 @@ impl Grower<'_> {
     fn branch(&self, group: Group) -> Node {
         let target = &self.data.target;
         let moments = Moments::of(&group.samples, target);
-        let range = extremes(group.samples.iter().map(|sample: &Sample| target[sample.row]));
+        let range = extremes(group.samples.iter().map(|sample| target[sample.row]));
         let splittable = moments.weight >= self.params.min_leaf as f64
             && clearly_above(moments.deviation, SETTLED * self.deviation);
         let Some(cut) =
@@ -153,7 +154,7 @@ impl Grower<'_> {
             }
         }
         let (low, high) = node.range;
-        let margin = OVERSHOOT * (high - low) + 0.05 * self.deviation;
+        let margin = OVERSHOOT * (high - low) + SETTLED * self.deviation;
         let limits = match terms.len() {
             0 => [constant; 2],
             _ => [low - margin, high + margin].map(|limit| span.restore(limit)),

@@ -5,7 +5,7 @@ use faer::Mat;
 use super::split::{Moments, Sample};
 use crate::learn::linalg::add_gram;
 use crate::learn::models::mars::columns::Data;
-use crate::learn::models::mars::least_squares::{LeastSquares, add_scaled, dot};
+use crate::learn::models::mars::least_squares::{LeastSquares, add_scaled, clearly_above, dot};
 
 /// A column with less than this share of its variance outside the earlier ones is left out.
 const DEPENDENT: f64 = 1e-7;
@@ -50,7 +50,10 @@ impl Linear {
         let steepest = |fit: &LeastSquares| {
             let terms = fit.labels.iter().zip(&fit.coefficients);
             let sizes = terms.map(|(&i, slope)| slope.abs() * (gram[(i, i)] / total).sqrt());
-            sizes.enumerate().filter(|size| size.1 > STEEPEST).max_by(|a, b| a.1.total_cmp(&b.1))
+            sizes
+                .enumerate()
+                .filter(|size| size.1 > STEEPEST)
+                .reduce(|best, next| if clearly_above(best.1, next.1) { best } else { next })
         };
         while let Some((place, _)) = steepest(&fit) {
             fit.remove(place);

@@ -1,7 +1,10 @@
 //! M5' model trees (Quinlan 1992; Wang and Witten 1997), with the constants of Weka's M5P.
 //!
 //! Splits reduce the standard deviation, as in the papers, where Weka takes the fifth root of the
-//! variance. Each rule also limits its predictions to near the targets that it was fitted on, since
+//! variance. A linear model drops first the column that it needs least, where Weka drops the
+//! smallest standardised coefficient.
+//!
+//! Each rule also limits its predictions to near the targets that it was fitted on, as in Cubist:
 //! a linear model of a few rows can give any value for a molecule that is unlike them.
 
 mod growth;

@@ -1,5 +1,7 @@
 //! The rows of a node in the order of each feature, and the cut that most reduces their deviation.
 
+use pulp::{Simd, WithSimd};
+
 use crate::learn::models::mars::columns::{Data, Entry};
 use crate::learn::simd::Arch;
 
@@ -85,19 +87,7 @@ impl Group {
         let terms: Vec<[f64; 3]> = self.samples.iter().map(term).collect();
         let total = terms.iter().fold([0.0; 3], |sums, &term| add(sums, term));
         let least = (moments.weight / 5.0).floor().max(1.0) + 1.0;
-        let mut search = Search::new(&terms, total, least);
-        level.dispatch(
-            #[inline(always)]
-            move || {
-                let (mut best, mut lowest) = (None, spread(total));
-                for column in 0..self.starts.len() - 1 {
-                    if let Some((count, cost)) = search.below(lowest, self.column(column)) {
-                        (best, lowest) = (Some(Cut { column, count }), cost);
-                    }
-                }
-                best
-            },
-        )
+        level.dispatch(Search::new(self, &terms, total, least))
     }
 
     /// The rows of the data on the lower and on the upper edge of a cut. The lower is `None` where
@@ -162,6 +152,7 @@ fn spread([weight, sum, squares]: [f64; 3]) -> f64 {
 
 /// Searches the columns of one node.
 struct Search<'a> {
+    group: &'a Group,
     /// Each row's weight, and that times its target and its target's square.
     terms: &'a [[f64; 3]],
     total: [f64; 3],
@@ -173,10 +164,34 @@ struct Search<'a> {
     costs: Vec<f64>,
 }
 
+impl WithSimd for Search<'_> {
+    type Output = Option<Cut>;
+
+    /// The compiler vectorises the costs, and each level rounds them alike.
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, _: S) -> Option<Cut> {
+        let (mut best, mut lowest) = (None, spread(self.total));
+        for column in 0..self.group.starts.len() - 1 {
+            if let Some((count, cost)) = self.below(lowest, self.group.column(column)) {
+                (best, lowest) = (Some(Cut { column, count }), cost);
+            }
+        }
+        best
+    }
+}
+
 impl<'a> Search<'a> {
-    fn new(terms: &'a [[f64; 3]], total: [f64; 3], least: f64) -> Self {
+    fn new(group: &'a Group, terms: &'a [[f64; 3]], total: [f64; 3], least: f64) -> Self {
         let (counts, costs) = (vec![0; terms.len()], vec![0.0; terms.len()]);
-        Self { terms, total, least, sums: std::array::from_fn(|_| costs.clone()), counts, costs }
+        Self {
+            group,
+            terms,
+            total,
+            least,
+            sums: std::array::from_fn(|_| costs.clone()),
+            counts,
+            costs,
+        }
     }
 
     /// The count and cost of a column's best cut, if that costs less than `bound`.

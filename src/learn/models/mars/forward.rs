@@ -7,6 +7,7 @@ use super::columns::Data;
 use super::formula::{Factor, Shape};
 use super::knots::{Knot, Parent, Scanner};
 use super::least_squares::{LeastSquares, add_scaled, clearly_above, dot};
+use super::projection::Overlap;
 use crate::learn::{Progress, simd, stats};
 
 /// A sum of squares of the scaled target that is no more than rounding.
@@ -15,6 +16,8 @@ pub const EXACT_FIT: f64 = 1e-13;
 pub const DEPENDENT: f64 = 1e-9;
 /// The parents searched in one step: earth's `fast.k`.
 const PARENTS_TRIED: usize = 20;
+/// No further parent's overlaps are kept once this many are, which take 64 MiB.
+const OVERLAPS_KEPT: usize = 1 << 22;
 
 /// A term without its coefficient.
 pub struct Product {
@@ -25,6 +28,10 @@ pub struct Product {
     /// The most that a child could gain when it was last searched, and the step of that search.
     promise: f64,
     searched: usize,
+    /// For each column and knot, what the first `known_axes` axes span. Axes never change, so the
+    /// next search adds only the newer ones.
+    overlaps: Vec<Vec<Overlap>>,
+    pub known_axes: usize,
 }
 
 /// The terms so far, the constant first.
@@ -36,6 +43,7 @@ pub struct Basis<'a> {
     /// Orthonormal vectors that span the centred terms.
     pub axes: Vec<Vec<f64>>,
     pub residuals: Vec<f64>,
+    overlaps_kept: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +70,7 @@ impl<'a> Basis<'a> {
             fit: LeastSquares::new(dot(&residuals, &residuals)),
             axes: Vec::new(),
             residuals,
+            overlaps_kept: 0,
         }
     }
 
@@ -76,7 +85,9 @@ impl<'a> Basis<'a> {
             if before + 2 > limit || basis.fit.error < least_gain {
                 break;
             }
-            match basis.search(params.degree, step, &heights) {
+            let parents = basis.queue(params.degree, step).into_iter();
+            let found = parents.filter_map(|parent| basis.search(parent, step, &heights));
+            match found.reduce(Candidate::better) {
                 Some(best) if best.knot.gain >= least_gain => basis.add_pair(best),
                 _ => break,
             }
@@ -106,31 +117,34 @@ impl<'a> Basis<'a> {
         chosen
     }
 
-    fn search(&mut self, degree: usize, step: usize, heights: &[Vec<f64>]) -> Option<Candidate> {
-        let (data, level) = (self.data, simd::level());
-        let search_parent = |parent: usize| {
-            let product = &self.products[parent];
-            let prepared = Parent::new(self, product, data.columns.len());
-            let candidates: Vec<Candidate> = (0..data.columns.len())
-                .into_par_iter()
-                .with_min_len(16)
-                .filter(|&column| product.factors.iter().all(|factor| factor.column != column))
-                .map_init(Scanner::default, |scanner, column| {
-                    let entries = &data.columns[column].descending;
-                    let knot = scanner.best_knot(level, &prepared, entries, &heights[column])?;
-                    Some(Candidate { parent, column, knot })
-                })
-                .flatten_iter()
-                .collect();
-            candidates.into_iter().reduce(Candidate::better)
-        };
-        let parents = self.queue(degree, step);
-        let found: Vec<_> = parents.iter().map(|&parent| search_parent(parent)).collect();
-        for (parent, best) in parents.into_iter().zip(&found) {
-            let product = &mut self.products[parent];
-            (product.promise, product.searched) = (best.map_or(0.0, |best| best.knot.gain), step);
+    /// The best pair of hinges for one parent.
+    fn search(&mut self, parent: usize, step: usize, heights: &[Vec<f64>]) -> Option<Candidate> {
+        let (columns, level) = (&self.data.columns, simd::level());
+        let prepared = Parent::new(self, &self.products[parent], columns.len());
+        let product = &mut self.products[parent];
+        let is_kept = !product.overlaps.is_empty();
+        product.overlaps.resize(columns.len(), Vec::new());
+        let candidates: Vec<Option<Candidate>> = (product.overlaps.par_iter_mut().enumerate())
+            .with_min_len(8)
+            .filter(|(column, _)| product.factors.iter().all(|factor| factor.column != *column))
+            .map_init(Scanner::default, |scanner, (column, overlaps)| {
+                let (entries, heights) = (&columns[column].descending, &heights[column]);
+                let knot = scanner.best_knot(level, &prepared, entries, heights, overlaps)?;
+                Some(Candidate { parent, column, knot })
+            })
+            .collect();
+        let best = candidates.into_iter().flatten().reduce(Candidate::better);
+
+        (product.promise, product.searched) = (best.map_or(0.0, |best| best.knot.gain), step);
+        if is_kept {
+            product.known_axes = self.axes.len();
+        } else if self.overlaps_kept < OVERLAPS_KEPT {
+            product.known_axes = self.axes.len();
+            self.overlaps_kept += product.overlaps.iter().map(Vec::len).sum::<usize>();
+        } else {
+            product.overlaps.clear();
         }
-        found.into_iter().flatten().reduce(Candidate::better)
+        best
     }
 
     fn add_pair(&mut self, Candidate { parent, column, knot }: Candidate) {
@@ -171,7 +185,14 @@ impl<'a> Basis<'a> {
 
 impl Product {
     fn new(factors: Vec<Factor>, values: Vec<f64>) -> Self {
-        Self { factors, values, promise: f64::INFINITY, searched: usize::MAX }
+        Self {
+            factors,
+            values,
+            promise: f64::INFINITY,
+            searched: usize::MAX,
+            overlaps: Vec::new(),
+            known_axes: 0,
+        }
     }
 }
 

@@ -7,7 +7,7 @@
 use super::columns::Entry;
 use super::forward::{Basis, DEPENDENT, Product};
 use super::least_squares::clearly_above;
-use super::projection::{AXES, Block, Path, Projection};
+use super::projection::{AXES, Block, Overlap, Path, Projection};
 use crate::learn::simd::Arch;
 
 /// The chance that a run of noise passes for a knot, in Friedman's rules for the spans.
@@ -30,7 +30,7 @@ pub struct Parent {
     rows: Vec<u32>,
     /// `b`, `b²` and `b` times the residual.
     moments: Vec<[f64; 3]>,
-    /// `b` times the model's axes, a block of axes at a time.
+    /// `b` times the axes that are new to this parent, a block of them at a time.
     blocks: Vec<Vec<Block>>,
     /// The fewest rows between two knots.
     min_span: usize,
@@ -62,7 +62,7 @@ impl Parent {
         let end_span = if product.factors.is_empty() { end_span } else { 3 * end_span };
         Self {
             moments: support().map(|(row, b)| [b, b * b, b * basis.residuals[row]]).collect(),
-            blocks: basis.axes.chunks(AXES).map(block).collect(),
+            blocks: basis.axes[product.known_axes..].chunks(AXES).map(block).collect(),
             min_span: min_span.max(1),
             end_span: end_span.min((values.len() / 2).saturating_sub(1)).max(1),
             // As in earth, a small model spends no terms on knots close to those that it has.
@@ -94,17 +94,19 @@ pub struct Scanner {
     /// For each knot, the number of rows above it. The last is the lowest value.
     stops: Vec<u32>,
     hinges: Vec<Hinge>,
-    projection: Projection,
+    coordinates: Vec<Block>,
 }
 
 impl Scanner {
-    /// `heights` are the scaled values of the column's `entries`.
+    /// `heights` are the scaled values of the column's `entries`. `overlaps` are empty, or as the last
+    /// search of this parent and column left them.
     pub fn best_knot(
         &mut self,
         level: Arch,
         parent: &Parent,
         entries: &[Entry],
         heights: &[f64],
+        overlaps: &mut Vec<Overlap>,
     ) -> Option<Knot> {
         let count = self.gather(parent, entries, heights);
         if count == 0 || self.heights[0] == self.heights[count] {
@@ -112,8 +114,10 @@ impl Scanner {
         }
         self.walk(parent, count);
         let path = Path { places: &self.places, heights: &self.heights, stops: &self.stops };
-        self.projection.compute(level, path, &parent.blocks);
-        let (index, gain) = self.choose(parent);
+        overlaps.resize(self.stops.len(), Overlap::default());
+        let coordinates = &mut self.coordinates;
+        level.dispatch(Projection { path, blocks: &parent.blocks, coordinates, overlaps });
+        let (index, gain) = self.choose(parent, overlaps);
         let place = self.places[self.stops[index] as usize];
         Some(Knot { row: (place != ABSENT).then(|| parent.rows[place as usize]), gain })
     }
@@ -166,9 +170,9 @@ impl Scanner {
     }
 
     /// The index and gain of the best knot. Of equals, the line wins, and then the highest knot.
-    fn choose(&self, parent: &Parent) -> (usize, f64) {
+    fn choose(&self, parent: &Parent, overlaps: &[Overlap]) -> (usize, f64) {
         let last = self.hinges.len() - 1;
-        let (line, overlaps) = (self.hinges[last], &self.projection.overlaps);
+        let line = self.hinges[last];
         let per_row = 1.0 / parent.places.len() as f64;
         let variance = |hinge: &Hinge| hinge.square - hinge.sum * hinge.sum * per_row;
         let outside = variance(&line) - overlaps[last].with_itself;

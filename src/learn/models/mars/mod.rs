@@ -1,9 +1,12 @@
 //! Multivariate adaptive regression splines (Friedman 1991), with the defaults of R's earth.
 //!
-//! Two things differ from earth. A feature that enters without a knot is a hinge at its lowest value,
-//! so that its offset does not matter. The rows that a knot must leave on either side are counted
-//! among those where the parent term is not zero, as in Friedman's paper.
+//! Three things differ from earth. A feature that enters without a knot is a hinge at its lowest
+//! value, so that its offset does not matter. The rows that a knot must leave on either side are
+//! counted among those where the parent term is not zero, as in Friedman's paper. And `max_terms`
+//! counts the terms that enter, where earth's `nk` counts two a step even if only one does.
 
+#[cfg(test)]
+pub(super) mod checks;
 pub(super) mod columns;
 pub(super) mod formula;
 mod forward;
@@ -11,8 +14,6 @@ mod knots;
 pub(super) mod least_squares;
 mod params;
 mod projection;
-#[cfg(test)]
-pub(super) mod reader;
 #[cfg(test)]
 mod tests;
 

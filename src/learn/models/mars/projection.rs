@@ -2,10 +2,8 @@
 
 use pulp::{Simd, WithSimd};
 
-use crate::learn::simd::Arch;
-
-/// The axes that one pass takes: enough to hide the latency of its two running sums.
-pub const AXES: usize = 16;
+/// The axes that one pass takes, which fill a cache line for each row.
+pub const AXES: usize = 8;
 
 /// One number for each axis of a pass.
 #[derive(Clone, Copy, Default)]
@@ -48,37 +46,24 @@ pub struct Overlap {
     pub with_line: f64,
 }
 
-#[derive(Default)]
-pub struct Projection {
-    /// Each knot's coordinates along the axes of the current pass.
-    coordinates: Vec<Block>,
-    pub overlaps: Vec<Overlap>,
-}
-
-impl Projection {
-    /// `blocks` holds, for each pass and place, the parent's value times the axes.
-    pub fn compute(&mut self, level: Arch, path: Path, blocks: &[Vec<Block>]) {
-        level.dispatch(Passes { projection: self, path, blocks });
-    }
-}
-
-pub struct Passes<'a> {
-    pub projection: &'a mut Projection,
+/// Adds to each knot's overlap what some more axes span.
+pub struct Projection<'a> {
     pub path: Path<'a>,
+    /// For each pass and place, the parent's value times the axes.
     pub blocks: &'a [Vec<Block>],
+    /// Room for each knot's coordinates along the axes of one pass.
+    pub coordinates: &'a mut Vec<Block>,
+    pub overlaps: &'a mut [Overlap],
 }
 
-impl WithSimd for Passes<'_> {
+impl WithSimd for Projection<'_> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Path { places, heights, stops } = self.path;
-        let Projection { coordinates, overlaps } = self.projection;
+        let Self { path: Path { places, heights, stops }, blocks, coordinates, overlaps } = self;
         coordinates.resize(coordinates.len().max(stops.len()), Block::default());
-        overlaps.clear();
-        overlaps.resize(stops.len(), Overlap::default());
-        for rows in self.blocks {
+        for rows in blocks {
             let (mut slopes, mut sums, mut start) = (Block::default(), Block::default(), 0);
             for (&stop, saved) in stops.iter().zip(coordinates.iter_mut()) {
                 let stop = stop as usize;
