@@ -26,7 +26,7 @@ pub fn grow(params: &M5Params, data: &Data, draws: &[u32]) -> Result<Tree, Learn
     let deviation = Moments::of(&group.samples, &data.target).deviation;
     let grower = Grower { params, data, deviation };
     let blend = Blend { constant: 0.0, slopes: vec![0.0; data.columns.len()], share: 1.0 };
-    grower.finish(&grower.branch(group), blend)
+    grower.finish(&grower.branch(group, &[]), blend)
 }
 
 struct Node {
@@ -53,6 +53,13 @@ impl Node {
         let (error, parameters) = (model.error, model.slopes.len() + 1);
         Self { model, weight, range, tested, error, parameters, split: None }
     }
+}
+
+fn union(sets: &[&[usize]]) -> Vec<usize> {
+    let mut all = sets.concat();
+    all.sort_unstable();
+    all.dedup();
+    all
 }
 
 /// The root mean squared error to expect on new rows, with Weka's allowance for the parameters.
@@ -89,7 +96,8 @@ struct Grower<'a> {
 }
 
 impl Grower<'_> {
-    fn branch(&self, group: Group) -> Node {
+    /// `above` are the columns that the splits on the way to this node tested.
+    fn branch(&self, group: Group, above: &[usize]) -> Node {
         let target = &self.data.target;
         let moments = Moments::of(&group.samples, target);
         let range = extremes(group.samples.iter().map(|sample| target[sample.row]));
@@ -102,12 +110,14 @@ impl Grower<'_> {
         };
         let threshold = self.threshold(&group, cut);
         let (samples, [lower, upper]) = group.divide(cut);
-        let (lower, upper) = rayon::join(|| self.branch(lower), || self.branch(upper));
+        let path = union(&[above, &[cut.column]]);
+        let (lower, upper) =
+            rayon::join(|| self.branch(lower, &path), || self.branch(upper, &path));
 
-        let mut tested = [&lower.tested[..], &upper.tested, &[cut.column]].concat();
-        tested.sort_unstable();
-        tested.dedup();
-        let model = Linear::fit(self.data, &samples, moments, &tested);
+        let tested = union(&[&lower.tested, &upper.tested, &[cut.column]]);
+        // Columns from above are offered only where there are rows enough to judge them.
+        let inherited = if samples.len() > 2 * above.len() { above } else { &[] };
+        let model = Linear::fit(self.data, &samples, moments, &union(&[&tested, inherited]));
         let pruned = Node::leaf(model, moments.weight, range, tested);
         let (error, parameters) =
             (lower.error + upper.error, lower.parameters + upper.parameters + 1);

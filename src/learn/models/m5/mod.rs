@@ -1,11 +1,13 @@
 //! M5' model trees (Quinlan 1992; Wang and Witten 1997), with the constants of Weka's M5P.
 //!
-//! Splits reduce the standard deviation, as in the papers, where Weka takes the fifth root of the
-//! variance. A linear model drops first the column that it needs least, where Weka drops the
-//! smallest standardised coefficient.
+//! Four things differ from Weka:
 //!
-//! Each rule also limits its predictions to near the targets that it was fitted on, as in Cubist:
-//! a linear model of a few rows can give any value for a molecule that is unlike them.
+//! - Splits reduce the standard deviation, as in the papers, not the fifth root of the variance.
+//! - A node's model may use the columns tested above it as well as those tested below, since a
+//!   column that mattered enough to split on usually still has a slope on either side.
+//! - A model drops first the column that it needs least, not the smallest standardised coefficient.
+//! - Each rule limits its predictions to near the targets that it was fitted on, as in Cubist. A
+//!   linear model of a few rows can give any value for a molecule that is unlike them.
 
 mod growth;
 mod linear;

@@ -95,6 +95,27 @@ fn a_knot_gains_what_a_refit_gains() {
 }
 
 #[test]
+fn kept_overlaps_give_the_gain_of_a_fresh_search() {
+    let (columns, target) = sample(300, 6);
+    let data = data(&columns, &target);
+    let heights = forward::heights(&data);
+    let gain = |basis: &Basis, overlaps: &mut Vec<Overlap>| {
+        let parent = Parent::new(basis, &basis.products[0], columns.len());
+        let (level, entries) = (simd::level(), &data.columns[2].descending);
+        Scanner::default().best_knot(level, &parent, entries, &heights[2], overlaps).unwrap().gain
+    };
+    let (mut basis, mut kept) = (Basis::new(&data), Vec::new());
+    for (parent, column) in [(0, 0), (1, 2), (0, 2), (3, 1)] {
+        let known_axes = basis.axes.len();
+        basis.add(parent, Factor { column, shape: Shape::Above(0.2) });
+        basis.products[0].known_axes = 0;
+        let fresh = gain(&basis, &mut Vec::new());
+        basis.products[0].known_axes = known_axes;
+        assert!((gain(&basis, &mut kept) / fresh - 1.0).abs() < 1e-9);
+    }
+}
+
+#[test]
 fn each_removal_is_the_best_by_a_refit() {
     let (columns, target) = sample(200, 4);
     let data = data(&columns, &target);
