@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use tempfile::NamedTempFile;
@@ -14,6 +15,11 @@ pub fn unfinished_file(folder: &Path, prefix: &str) -> io::Result<NamedTempFile>
 
 /// The bytes of memory in this machine, or in this container if it has fewer.
 pub fn total_memory() -> u64 {
+    static BYTES: LazyLock<u64> = LazyLock::new(measure_memory);
+    *BYTES
+}
+
+fn measure_memory() -> u64 {
     let memory = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
     System::new_with_specifics(memory).map_or(u64::MAX, |system| {
         system

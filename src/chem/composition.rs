@@ -68,8 +68,9 @@ impl Descriptor for Composition {
     fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<(), MoleculeError> {
         for &number in molecule.geometry()?.atomic_numbers {
             let column = self.elements.iter().position(|&known| known == number);
-            row[column
-                .ok_or(MoleculeError::UnknownElement { symbol: element::symbol(number) })?] += 1.0;
+            row[column.ok_or_else(|| MoleculeError::NoColumn {
+                what: element::symbol(number).into(),
+            })?] += 1.0;
         }
         Ok(())
     }

@@ -31,8 +31,10 @@ pub enum MoleculeError {
     Overlap { first: usize, second: usize },
     #[error("it has {atoms} atoms, and there is room for {limit}")]
     TooManyAtoms { atoms: usize, limit: usize },
-    #[error("it holds {symbol}, for which there is no column")]
-    UnknownElement { symbol: &'static str },
+    #[error("it holds {what}, for which there is no column")]
+    NoColumn { what: String },
+    #[error("its eigenvalues do not converge")]
+    NoEigenvalues,
 }
 
 /// A set of columns, and the way to fill them for one molecule.

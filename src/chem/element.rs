@@ -29,3 +29,8 @@ pub fn parse(text: &str) -> Option<u8> {
 pub fn hill_order(atomic_number: u8) -> impl Ord {
     (atomic_number != 6, atomic_number != 1, symbol(atomic_number))
 }
+
+/// Symbols with hyphens between them, as in `C-O-H`.
+pub fn joined(atomic_numbers: impl IntoIterator<Item = u8>) -> String {
+    atomic_numbers.into_iter().map(symbol).collect::<Vec<_>>().join("-")
+}

@@ -1,5 +1,7 @@
 //! Atoms in space.
 
+use std::collections::BTreeMap;
+
 use super::MoleculeError;
 
 /// The Bohr radius in ångström (CODATA 2018).
@@ -21,6 +23,13 @@ pub struct Geometry<'a> {
 impl Geometry<'_> {
     pub fn atoms(&self) -> usize {
         self.atomic_numbers.len()
+    }
+
+    /// The number of atoms of each atomic number that occurs.
+    pub fn element_counts(&self) -> BTreeMap<u8, usize> {
+        let mut counts = BTreeMap::new();
+        self.atomic_numbers.iter().for_each(|&number| *counts.entry(number).or_default() += 1);
+        counts
     }
 
     /// In ångström, and the same bit for bit either way round.

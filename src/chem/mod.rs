@@ -1,10 +1,13 @@
 //! Molecules and descriptors. Nothing here knows TOML, Arrow or the cache.
 
+pub mod bag_of_bonds;
 pub mod composition;
 pub mod coulomb;
 mod descriptor;
+pub mod eigenvalues;
 pub mod element;
 mod geometry;
+pub mod slatm;
 
 pub use descriptor::{Descriptor, Molecule, MoleculeError};
 pub use geometry::{BOHR, Geometry};

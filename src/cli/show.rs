@@ -73,5 +73,10 @@ fn print_details(
             print_head(out, &table, rows)?;
         }
     }
+    if let Some(text) = engine.explanation(result.node)? {
+        writeln!(out, "\n{}, fitted on all rows, in the features of its input:", node.label())?;
+        text.lines()
+            .try_for_each(|line| writeln!(out, "{}", line.replace(char::is_control, " ")))?;
+    }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! What a node reads: the one list from which both its key and its input are made.
 
+use std::convert::Infallible;
+
 use arrow_array::cast::AsArray;
 use blake3::Hash;
 use bytes::Bytes;
@@ -7,7 +9,7 @@ use bytes::Bytes;
 use super::frame::{Frame, Part};
 use super::key::Description;
 use super::{Engine, RunError};
-use crate::cache::Cache;
+use crate::learn::sharing::{Shared, Sharing};
 use crate::learn::{Progress, Seed};
 use crate::pipeline::{Node, NodeId};
 use crate::stages::contract::{Host, Input, RowFault, StageError};
@@ -89,8 +91,10 @@ fn unknown_column(node: &Node, name: &str, frame: &Frame, features: Option<&Feat
 }
 
 struct Lent<'a> {
-    cache: &'a Cache,
+    engine: &'a Engine<'a>,
     scratch: Hash,
+    /// Names the features that the stage is shown.
+    features: Hash,
     progress: Box<dyn Progress + Send + 'a>,
 }
 
@@ -99,12 +103,27 @@ impl Host for Lent<'_> {
         &*self.progress
     }
 
+    fn sharing(&self) -> &dyn Sharing {
+        self
+    }
+
     fn scratch(&self) -> Option<Vec<u8>> {
-        self.cache.scratch(&self.scratch)
+        self.engine.cache.scratch(&self.scratch)
     }
 
     fn save_scratch(&self, bytes: &[u8]) {
-        self.cache.save_scratch(&self.scratch, bytes);
+        self.engine.cache.save_scratch(&self.scratch, bytes);
+    }
+}
+
+impl Sharing for Lent<'_> {
+    fn share(&self, name: &[u8], make: &mut dyn FnMut() -> (Shared, usize)) -> Shared {
+        let key = blake3::keyed_hash(self.features.as_bytes(), name);
+        let Ok(value) = self
+            .engine
+            .shared
+            .get_or_make(key, &self.engine.workers, || Ok::<_, Infallible>(make()));
+        value
     }
 }
 
@@ -141,7 +160,13 @@ impl Engine<'_> {
             call.fold.map_or_else(|| node.label(), |fold| format!("{}, fold {fold}", node.label()))
         };
         let scratch = call.description.without_parameters(node.reads.scratch_ignores).key();
-        let host = Lent { cache: &self.cache, scratch, progress: self.observer.started(&label) };
+        let whole = frame.features.as_ref().filter(|_| {
+            node.reads.features && call.rows.is_none() && call.withheld != Some(Slot::Features)
+        });
+        let features =
+            whole.map_or_else(|| Ok(call.description.key()), |features| self.content(features))?;
+        let host =
+            Lent { engine: self, scratch, features, progress: self.observer.started(&label) };
         let mut input = Input {
             rows: call.rows.map_or(frame.rows, <[u32]>::len),
             ids: None,

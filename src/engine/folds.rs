@@ -95,6 +95,25 @@ impl Engine<'_> {
         }))
     }
 
+    /// A finished model's rules or formula, fitted on all rows, if it is of a kind that has any.
+    pub fn explanation(&self, node: NodeId) -> Result<Option<String>, RunError> {
+        self.with_finished(node, |finished| {
+            let model = match self.pipeline.node(node).stage.role() {
+                Role::Validate(model) if model.is_explainable() => model,
+                _ => return Ok(None),
+            };
+            let frame = &finished.input.frame;
+            let description =
+                self.describe(node, frame, &|part| self.content(part))?.with("step", "explain");
+            let mut record = self.cached(&description, || {
+                let text =
+                    self.call(Call::new(node, frame, &description), |input| model.explain(input))?;
+                Ok(Record { notes: vec![text], ..Record::default() })
+            })?;
+            Ok(record.notes.pop())
+        })
+    }
+
     /// Names features by their unfitted sources and the learners on the way. The all-rows output
     /// would not do: it can stay equal while the folds' fits change.
     fn unfitted(
@@ -148,8 +167,18 @@ impl Engine<'_> {
             let target = training.iter().map(|&row| shared.target[row as usize]).collect();
             let withheld = self.pipeline.node(node).target.as_deref().map(Slot::Property);
             let call = Call { fold: Some(fold), withheld, ..Call::new(node, &frame, &description) };
-            let FoldResult { predicted, report } = self
-                .call(call, |input| model.run_fold(input, &Fold { training, held_out, target }))?;
+            let FoldResult { predicted, report } = self.call(call, |input| {
+                model.run_fold(
+                    input,
+                    &Fold {
+                        number: fold,
+                        assignment: &shared.assignment,
+                        training,
+                        held_out,
+                        target,
+                    },
+                )
+            })?;
             self.store_report(report.table(
                 PREDICTED,
                 table::batch(predicted.len(), [(PREDICTED, table::floats(predicted))]),

@@ -35,11 +35,16 @@ pub use error::RunError;
 pub use results::{NodeResult, Status};
 
 use crate::cache::{Cache, CacheError};
+use crate::learn::sharing::Shared;
 use crate::learn::{Progress, Silent};
 use crate::pipeline::{NodeId, Pipeline};
+use crate::table::RecordBatch;
 use memory::Memory;
 use results::{NodeState, Outcome};
 use scheduler::{Task, Workers};
+
+/// The bytes of loaded tables that are kept for later nodes.
+const TABLE_BYTES: usize = 3 << 29;
 
 /// Is told what the engine is doing, from any thread.
 pub trait Observer: Sync {
@@ -76,7 +81,9 @@ pub struct Engine<'a> {
     cached_only: bool,
     observer: &'a dyn Observer,
     workers: Workers,
-    memory: Memory,
+    tables: Memory<RecordBatch>,
+    /// What stages share among folds, such as a distance matrix.
+    shared: Memory<Shared>,
     states: Vec<Mutex<NodeState>>,
 }
 
@@ -89,7 +96,8 @@ impl<'a> Engine<'a> {
             observer: options.observer,
             workers: Workers::new(options.jobs)
                 .map_err(|error| RunError::Threads(error.to_string()))?,
-            memory: Memory::default(),
+            tables: Memory::new(|| TABLE_BYTES),
+            shared: Memory::new(|| (crate::system::total_memory() / 3) as usize),
             states: pipeline.nodes().map(|_| Mutex::default()).collect(),
         })
     }

@@ -64,11 +64,7 @@ impl Engine<'_> {
 
     pub(super) fn load(&self, part: &Part) -> Result<RecordBatch, RunError> {
         let make = |make: &dyn Fn() -> Result<RecordBatch, RunError>| {
-            self.memory.get_or_load(
-                self.recipe(part, &|part| self.content(part))?.key(),
-                &self.workers,
-                make,
-            )
+            self.remember(self.recipe(part, &|part| self.content(part))?.key(), make)
         };
         match &part.source {
             Source::Stored { blob, column: Some(column) } => {
@@ -86,7 +82,19 @@ impl Engine<'_> {
     }
 
     pub(super) fn load_blob(&self, blob: &Blob) -> Result<RecordBatch, RunError> {
-        self.memory.get_or_load(blob.digest, &self.workers, || Ok(self.cache.table(blob)?))
+        self.remember(blob.digest, || Ok(self.cache.table(blob)?))
+    }
+
+    pub(super) fn remember(
+        &self,
+        key: Hash,
+        make: impl FnOnce() -> Result<RecordBatch, RunError>,
+    ) -> Result<RecordBatch, RunError> {
+        self.tables.get_or_make(key, &self.workers, || {
+            let table = make()?;
+            let bytes = table.get_array_memory_size();
+            Ok((table, bytes))
+        })
     }
 
     pub(super) fn load_ids(&self, frame: &Frame) -> Result<ArrayRef, RunError> {

@@ -209,7 +209,7 @@ impl Engine<'_> {
     /// The table stays in memory too, for the nodes that are about to read it.
     fn store_blob(&self, table: RecordBatch) -> Result<Blob, RunError> {
         let blob = self.cache.store_table(&table)?;
-        self.memory.get_or_load(blob.digest, &self.workers, || Ok(table))?;
+        self.remember(blob.digest, || Ok(table))?;
         Ok(blob)
     }
 }

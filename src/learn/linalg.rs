@@ -6,7 +6,9 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
 use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 use rayon::prelude::*;
@@ -120,6 +122,24 @@ pub fn symmetric_eigen(matrix: MatRef<f64>) -> Result<(Vec<f64>, Mat<f64>), Lear
 /// A matrix that is not positive definite, as far as rounding can tell.
 #[derive(Debug)]
 pub struct Singular;
+
+impl From<Singular> for LearnError {
+    fn from(Singular: Singular) -> Self {
+        let cause = "the equations are singular to working precision".into();
+        Self::Numerical { cause, remedy: "raise `penalty`, or put a `zscore` stage above this one" }
+    }
+}
+
+/// Solves a positive definite system. `system` holds its lower triangle, and below that a row for each
+/// right-hand side; it is overwritten. The solutions are the result's columns.
+pub fn solve(mut system: MatMut<f64>) -> Result<Mat<f64>, Singular> {
+    let size = system.ncols();
+    eliminate(system.rb_mut(), size)?;
+    let (factor, halfway) = system.rb().split_at_row(size);
+    let mut solutions = halfway.transpose().to_owned();
+    solve_upper_triangular_in_place(factor.transpose(), solutions.as_mut(), Par::Seq);
+    Ok(solutions)
+}
 
 /// Takes the first `count` steps of a Cholesky factorisation, in the lower triangle.
 ///

@@ -1,5 +1,7 @@
 //! The algorithms. They take matrices and know nothing of TOML, Arrow, the cache or chemistry.
 
+pub mod clustering;
+pub mod embedding;
 mod error;
 pub mod gamma;
 pub mod genetic;
@@ -9,6 +11,7 @@ pub mod models;
 pub mod neighbors;
 mod progress;
 pub mod random;
+pub mod sharing;
 pub mod simd;
 pub mod stats;
 

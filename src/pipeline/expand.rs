@@ -274,7 +274,12 @@ impl<'s> Expander<'s> {
         draft: Draft,
         report: &mut dyn FnMut(String),
     ) {
-        let inputs = draft.inputs.iter().map(|input| &self.lineages[input.node.index()]);
+        let inputs = draft.inputs.iter().map(|input| {
+            (
+                &self.lineages[input.node.index()],
+                input.view.as_ref().map(|_| &self.graph[input.node]),
+            )
+        });
         self.lineages.push(Lineage::through(&node, stage.target.is_none(), inputs, report));
         let id = self.graph.add_node(Node { point: draft.point, ..node });
         for input in draft.inputs {

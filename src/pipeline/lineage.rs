@@ -33,21 +33,34 @@ enum Origin {
 }
 
 impl Lineage {
-    /// The lineage of a node's output. What is wrong with its inputs goes to `report`.
+    /// The lineage of a node's output. An input that is one of a stage's views comes with that stage.
+    /// What is wrong with its inputs goes to `report`.
     pub fn through<'a>(
         node: &Node,
         inherits_target: bool,
-        inputs: impl Iterator<Item = &'a Self>,
+        inputs: impl Iterator<Item = (&'a Self, Option<&'a Node>)>,
         report: &mut dyn FnMut(String),
     ) -> Self {
         let mut lineage = Self::default();
-        for input in inputs {
+        for (input, viewed) in inputs {
+            let added = viewed.iter().flat_map(|node| {
+                node.gives.view_properties.iter().map(|&name| (name, node.name.clone()))
+            });
+            lineage.learned_properties.extend(added);
             lineage.has_features |= input.has_features;
             lineage.origins.extend(input.origins.iter().cloned());
             lineage.learned_properties.extend(input.learned_properties.iter().cloned());
         }
         if node.reads.features && !lineage.has_features {
             report("its input has no features; put a `featurize` stage between them (method = \"columns\" makes features of properties)".into());
+        }
+        let target = node.target.as_deref().filter(|_| inherits_target);
+        if let Some((name, stage)) =
+            lineage.learned_properties.iter().find(|(name, _)| Some(*name) == target)
+        {
+            report(format!(
+                "`{stage}` above it replaces the target `{name}` by a property of its own; rename the column in the data, or set `target` here to mean the new one"
+            ));
         }
         if let Some((refits, target)) = node.refits().zip(node.target.as_deref()) {
             lineage

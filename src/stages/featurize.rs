@@ -9,8 +9,11 @@ use super::contract::{
     Stage, StageError, View, encode_state,
 };
 use super::invalid::{self, OnInvalid};
+use crate::chem::bag_of_bonds::BagOfBonds;
 use crate::chem::composition::{Composition, CompositionParams};
 use crate::chem::coulomb::{Coulomb, CoulombParams};
+use crate::chem::eigenvalues::CoulombEigenvalues;
+use crate::chem::slatm::{Slatm, SlatmParams};
 use crate::chem::{Descriptor, Molecule};
 use crate::learn::Progress;
 use crate::table::{self, Features, RecordBatch};
@@ -34,6 +37,12 @@ pub struct Featurize {
 enum Method {
     /// The Coulomb matrix in atomic units: sorted by row norm, padded with zeros, its lower triangle row by row.
     Coulomb(CoulombParams),
+    /// The Coulomb matrix's eigenvalues by falling magnitude, padded with zeros.
+    CoulombEigenvalues(CoulombParams),
+    /// The Coulomb matrix's entries, grouped by pair of elements, sorted and padded with zeros.
+    BagOfBonds,
+    /// Spectra of distances and angles for each pair and triple of elements; the most accurate with `kernel-ridge`.
+    Slatm(SlatmParams),
     /// The number of atoms of each element.
     Composition(CompositionParams),
     /// Properties as features.
@@ -100,6 +109,11 @@ impl Compute for Featurize {
     fn run(&self, input: &Input) -> Result<Output, StageError> {
         match &self.method {
             Method::Coulomb(params) => self.describe::<Coulomb>(params, input),
+            Method::CoulombEigenvalues(params) => {
+                self.describe::<CoulombEigenvalues>(params, input)
+            }
+            Method::BagOfBonds => self.describe::<BagOfBonds>(&(), input),
+            Method::Slatm(params) => self.describe::<Slatm>(params, input),
             Method::Composition(params) => self.describe::<Composition>(params, input),
             Method::Columns { columns } => {
                 let columns = columns.iter().map(|name| Ok((name, input.numbers(name)?)));

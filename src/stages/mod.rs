@@ -1,7 +1,9 @@
 //! A file a kind of stage: its parameters, and the glue from tables to algorithms.
 
+mod cluster;
 pub mod contract;
 mod cv_train;
+mod embed;
 mod expression;
 mod featurize;
 mod filter;
@@ -24,6 +26,8 @@ impl Default for Registry {
             .with::<zscore::Zscore>()
             .with::<gamma::Gamma>()
             .with::<ga_select::GaSelect>()
+            .with::<embed::Embed>()
+            .with::<cluster::Cluster>()
             .with::<cv_train::CvTrain>()
     }
 }

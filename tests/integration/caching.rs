@@ -168,7 +168,7 @@ fn overlapping_runs_compute_each_node_once() {
 fn the_number_of_threads_changes_no_table() {
     let study = Study::new(&CHAIN.replace(
         "method = \"mlp\"\nepochs = 5",
-        "method = { sweep = [\"mlp\", \"random-forest\"] }",
+        "method = { sweep = [\"mlp\", \"random-forest\", \"m5\", \"mars\", \"ridge\", \"kernel-ridge\"] }",
     ));
     study.write("data.csv", to_csv(&measurements(600)));
     let blobs = |jobs: &str| {

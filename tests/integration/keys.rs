@@ -27,6 +27,7 @@ fn base(name: &str) -> &'static str {
         "ga-select" => "population = 4\ngenerations = 2",
         "cv-train" => "folds = 2",
         "mlp" => "epochs = 2",
+        "leader" => "threshold = 20",
         _ => "",
     }
 }
@@ -47,6 +48,8 @@ fn another(key: &str, current: &Value) -> Value {
         ("loss", _) => json!(if current == "mae" { "mse" } else { "mae" }),
         ("schedule", _) => json!(if current == "cosine" { "constant" } else { "cosine" }),
         ("max_features", _) => json!("sqrt"),
+        ("kernel", _) => json!("laplacian"),
+        ("variance", _) => json!(0.9),
         (_, Value::Null) => json!(25),
         (_, Value::Bool(truth)) => json!(!truth),
         (_, Value::Number(whole)) if whole.is_u64() => json!(whole.as_u64().unwrap() + 1),

@@ -15,9 +15,19 @@ where = "id != 'm1' and id != 'm2'"
 kind = "gamma"
 input = "some"
 
+[stages.components]
+kind = "embed"
+input = "noise"
+method = "pca"
+
+[stages.groups]
+kind = "cluster"
+input = "components"
+method = "kmeans"
+
 [stages.again]
 kind = "zscore"
-input = ["noise", "scaled"]
+input = ["groups", "scaled"]
 "#;
 
 /// The first row's prediction, before and after the labels of its fold and the features of that
@@ -41,8 +51,12 @@ fn first_prediction_around_an_edit(pipeline: &str, sets: &[&str]) -> [f64; 2] {
 #[test]
 fn a_folds_labels_and_other_rows_do_not_reach_its_predictions() {
     let tangled = CHAIN.replace("input = \"selected\"", "input = \"again\"") + TANGLE;
-    for pipeline in [CHAIN, &tangled] {
-        for method in ["mlp", "random-forest"] {
+    // With no learner above them, kernel ridge's folds share one matrix.
+    let direct = CHAIN
+        .replace("input = \"selected\"", "input = \"features\"")
+        .replace("folds = 3", "folds = 7");
+    for pipeline in [CHAIN, &tangled, &direct] {
+        for method in ["mlp", "random-forest", "m5", "mars", "ridge", "kernel-ridge"] {
             let [before, after] = first_prediction_around_an_edit(
                 &pipeline.replace("epochs = 5\n", ""),
                 &[&format!("model.method={method}")],

@@ -4,6 +4,7 @@ mod bad_data;
 mod caching;
 mod checking;
 mod commands;
+mod exploration;
 mod keys;
 mod leakage;
 mod model_contract;

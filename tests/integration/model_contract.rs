@@ -125,4 +125,10 @@ macro_rules! contract {
 contract! {
     mlp: moldag::learn::models::mlp::Mlp = {},
     random_forest: moldag::learn::models::forest::Forest = {},
+    m5: moldag::learn::models::m5::M5 = {},
+    bagged_m5: moldag::learn::models::m5::M5 = {"bags": 5},
+    mars: moldag::learn::models::mars::Mars = {"degree": 2},
+    ridge: moldag::learn::models::ridge::Ridge = {},
+    gaussian_kernel_ridge: moldag::learn::models::kernel_ridge::KernelRidge = {},
+    laplacian_kernel_ridge: moldag::learn::models::kernel_ridge::KernelRidge = {"kernel": "laplacian"},
 }

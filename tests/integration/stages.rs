@@ -40,6 +40,24 @@ fn coulomb_matrices_are_in_bohr_and_ignore_atom_order() {
 }
 
 #[test]
+fn eigenvalues_fall_in_magnitude_and_end_in_zeros() {
+    let table = describing("cm_eigen_order.xyz")
+        .export("features", &["features.method=coulomb-eigenvalues"]);
+    assert_close(&row(&table, 0), &[1.215104, -0.215104, 0.0, 0.0, 0.0, 0.0], 1e-6);
+    assert_close(&row(&table, 1), &[66.261721, 24.195918, 0.259174, 0.0, 0.0, 0.0], 1e-6);
+}
+
+#[test]
+fn bags_hold_the_coulomb_entries_by_element() {
+    let table = describing("cm_units.xyz").export("features", &["features.method=bag-of-bonds"]);
+    assert_eq!(
+        names(&table)[1..],
+        ["bob_H_1", "bob_H_2", "bob_H-H_1", "bob_O_1", "bob_O-H_1", "bob_O-H_2"]
+    );
+    assert_close(&row(&table, 0), &[0.5, 0.5, 0.348558, 73.516695, 4.409810, 4.407658], 1e-6);
+}
+
+#[test]
 fn composition_counts_each_element() {
     let table =
         describing("cm_eigen_order.xyz").export("features", &["features.method=composition"]);

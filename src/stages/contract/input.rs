@@ -6,6 +6,7 @@ use bytes::Bytes;
 use rayon::prelude::*;
 
 use super::{RowFault, StageError};
+use crate::learn::sharing::Sharing;
 use crate::learn::{Matrix, Progress, Seed};
 use crate::table::{ArrayRef, Features, NotANumber, Structures, as_numbers};
 use crate::wording::{count, excerpt};
@@ -13,6 +14,9 @@ use crate::wording::{count, excerpt};
 /// What the engine lends a running stage. It may change the time taken, never the result.
 pub trait Host: Sync {
     fn progress(&self) -> &dyn Progress;
+
+    /// Holds values in memory for all nodes and folds that are given the same features.
+    fn sharing(&self) -> &dyn Sharing;
 
     /// What a node last saved that differs from this one only in `Reads::scratch_ignores`.
     fn scratch(&self) -> Option<Vec<u8>>;
@@ -87,9 +91,13 @@ impl Input<'_> {
         })
     }
 
+    pub fn target_name(&self) -> &str {
+        self.target.expect("the kind takes a target")
+    }
+
     /// The labels, once every one is known to be finite.
     pub fn target(&self) -> Result<Vec<f64>, StageError> {
-        let name = self.target.expect("the kind takes a target");
+        let name = self.target_name();
         let values = self.numbers(name)?;
         if values.iter().all(|value| value.is_finite()) {
             Ok(values)

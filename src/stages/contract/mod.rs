@@ -78,6 +78,8 @@ pub struct Gives {
     pub tables: &'static [&'static str],
     /// New properties whose value for one row depends on other rows.
     pub learned_properties: &'static [&'static str],
+    /// The same, for properties that only its `views` have.
+    pub view_properties: &'static [&'static str],
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -129,6 +131,12 @@ pub trait Model: Sync {
     /// Predicts the held-out rows. The input has the features of all rows, and no target.
     fn run_fold(&self, input: &Input, fold: &Fold) -> Result<FoldResult, StageError>;
 
+    /// Whether a fit can be written out for a person to read, as rules or a formula.
+    fn is_explainable(&self) -> bool;
+
+    /// Fits on all rows and writes the model out. Called only if it `is_explainable`.
+    fn explain(&self, input: &Input) -> Result<String, StageError>;
+
     /// Scores the folds together. The input has no features.
     fn pool(
         &self,
@@ -139,7 +147,10 @@ pub trait Model: Sync {
 }
 
 /// One division of the rows. It holds no label of a held-out row.
-pub struct Fold {
+pub struct Fold<'a> {
+    pub number: u32,
+    /// The fold of every row.
+    pub assignment: &'a [u32],
     pub training: Vec<u32>,
     pub held_out: Vec<u32>,
     /// The labels of the training rows.

@@ -113,6 +113,14 @@ impl Model for CvTrain {
         self.method.run_fold(input, fold)
     }
 
+    fn is_explainable(&self) -> bool {
+        matches!(self.method, Method::M5(_) | Method::Mars(_))
+    }
+
+    fn explain(&self, input: &Input) -> Result<String, StageError> {
+        self.method.explain(input)
+    }
+
     fn pool(
         &self,
         input: &Input,

@@ -1,0 +1,107 @@
+//! Kernel ridge regression, on the target less its mean.
+
+mod distances;
+mod folds;
+mod kernel;
+#[cfg(test)]
+mod tests;
+mod tuning;
+
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Regressor;
+use crate::learn::linalg::solve;
+use crate::learn::stats::mean;
+use crate::learn::{LearnError, Matrix, Progress, Seed};
+use distances::{Packed, Pairwise};
+pub use folds::predict_fold;
+pub use kernel::{Kernel, Setting};
+
+/// The new rows whose distances to all training rows are held at once.
+const PREDICTED_TOGETHER: usize = 1024;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct KernelRidgeParams {
+    /// exp(-d² / (2 width²)) of the Euclidean distance, or exp(-d / width) of the Manhattan distance.
+    pub kernel: Kernel,
+    /// The kernel's width, in the features' unit; by default chosen on the training rows.
+    #[schemars(extend("exclusiveMinimum" = 0))]
+    pub width: Option<f64>,
+    /// What is added to the kernel's diagonal; by default chosen on the training rows.
+    #[schemars(extend("exclusiveMinimum" = 0))]
+    pub penalty: Option<f64>,
+}
+
+/// The bytes that `at_once` fits on the same `rows` rows of `width` features need together.
+pub fn memory_needed(rows: usize, width: usize, at_once: usize) -> f64 {
+    let (rows, width) = (rows as f64, width as f64);
+    8.0 * (2.0 * rows * width + rows * rows * (1.0 + 1.25 * at_once as f64))
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KernelRidge {
+    setting: Setting,
+    mean: f64,
+    /// The training rows, and the weight of each.
+    columns: Vec<Vec<f64>>,
+    weights: Vec<f64>,
+}
+
+impl Regressor for KernelRidge {
+    type Params = KernelRidgeParams;
+
+    fn fit(
+        params: &KernelRidgeParams,
+        features: &Matrix,
+        target: &[f64],
+        _: Seed,
+        _: &dyn Progress,
+    ) -> Result<Self, LearnError> {
+        let distances = Pairwise::distances(features, params.kernel);
+        let (rows, mean): (Vec<u32>, f64) = ((0..target.len() as u32).collect(), mean(target));
+        let (setting, weights) =
+            tuning::with_best_setting(params, &distances, &rows, target, |setting| {
+                let mut system = setting.matrix(&distances, &rows, 1);
+                system
+                    .row_mut(rows.len())
+                    .iter_mut()
+                    .zip(target)
+                    .for_each(|(cell, label)| *cell = label - mean);
+                Ok(solve(system.as_mut())?.col_as_slice(0).to_vec())
+            })?;
+        Ok(Self {
+            setting,
+            mean,
+            columns: features.columns().iter().map(|column| column.to_vec()).collect(),
+            weights,
+        })
+    }
+
+    fn predict(&self, features: &Matrix) -> Vec<f64> {
+        let training =
+            Packed::in_order(&Matrix::from_columns(&self.columns), 0..self.weights.len());
+        let mut predicted = vec![0.0; features.rows()];
+        for (start, predicted) in
+            (0..).step_by(PREDICTED_TOGETHER).zip(predicted.chunks_mut(PREDICTED_TOGETHER))
+        {
+            let distances = training.distances_to(
+                &Packed::in_order(features, start..start + predicted.len()),
+                self.setting.kernel,
+            );
+            predicted.par_iter_mut().enumerate().for_each(|(row, predicted)| {
+                let mut similarities = distances.col_as_slice(row).to_vec();
+                self.setting.to_similarities(&mut similarities);
+                *predicted = self.mean
+                    + similarities
+                        .iter()
+                        .zip(&self.weights)
+                        .map(|(similarity, weight)| similarity * weight)
+                        .sum::<f64>();
+            });
+        }
+        predicted
+    }
+}
