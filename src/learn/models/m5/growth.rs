@@ -159,7 +159,7 @@ impl Grower<'_> {
             if slope != 0.0 {
                 let coefficient = slope * (span.width / column.span.width);
                 constant -= coefficient * column.span.low;
-                let factors = vec![Factor { column: column.index, shape: Shape::Plain }];
+                let factors = vec![Factor { column: column.index, shape: Shape::Line(0.0) }];
                 terms.push(Term { coefficient, factors });
             }
         }

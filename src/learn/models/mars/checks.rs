@@ -65,7 +65,7 @@ fn read(text: &str, row: &[f64]) -> f64 {
     };
     let factor = |text: &str| match text.strip_prefix("max(0, ") {
         Some(inside) => read_value(inside.strip_suffix(')').unwrap(), row).max(0.0),
-        None => read_value(text, row),
+        None => read_value(text.trim_matches(['(', ')']), row),
     };
     let (mut values, mut trees, mut applies) = (Vec::<f64>::new(), 1, true);
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {

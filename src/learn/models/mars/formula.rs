@@ -6,8 +6,8 @@ use crate::learn::Matrix;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Shape {
-    /// `x`
-    Plain,
+    /// `x - origin`
+    Line(f64),
     /// `max(0, x - knot)`
     Above(f64),
     /// `max(0, knot - x)`
@@ -17,7 +17,7 @@ pub enum Shape {
 impl Shape {
     pub fn at(self, value: f64) -> f64 {
         match self {
-            Self::Plain => value,
+            Self::Line(origin) => value - origin,
             Self::Above(knot) => (value - knot).max(0.0),
             Self::Below(knot) => (knot - value).max(0.0),
         }
@@ -34,9 +34,11 @@ pub struct Factor {
 impl Factor {
     fn text(self, names: &[&str]) -> String {
         let name = quoted(names[self.column]);
+        let less = |knot: f64| format!("{name} {} {}", sign(-knot), exact(knot.abs()));
         match self.shape {
-            Shape::Plain => name,
-            Shape::Above(knot) => format!("max(0, {name} {} {})", sign(-knot), exact(knot.abs())),
+            Shape::Line(0.0) => name,
+            Shape::Line(origin) => format!("({})", less(origin)),
+            Shape::Above(knot) => format!("max(0, {})", less(knot)),
             Shape::Below(knot) => format!("max(0, {} - {name})", exact(knot)),
         }
     }

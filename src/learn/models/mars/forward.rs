@@ -149,10 +149,10 @@ impl<'a> Basis<'a> {
 
     fn add_pair(&mut self, Candidate { parent, column, knot }: Candidate) {
         let feature = &self.data.columns[column];
-        let knot = knot.row.map_or(feature.span.low, |row| feature.values[row as usize]);
-        for shape in [Shape::Above(knot), Shape::Below(knot)] {
-            self.add(parent, Factor { column, shape });
-        }
+        let at = knot.row.map_or(feature.span.low, |row| feature.values[row as usize]);
+        let shapes: &[Shape] =
+            if knot.is_lowest { &[Shape::Line(at)] } else { &[Shape::Above(at), Shape::Below(at)] };
+        shapes.iter().for_each(|&shape| self.add(parent, Factor { column, shape }));
     }
 
     /// Adds the product of a term and a factor, unless the model already spans it.

@@ -19,6 +19,8 @@ const ABSENT: u32 = u32::MAX;
 pub struct Knot {
     /// A row whose value is the knot, or `None` for the column's lowest value.
     pub row: Option<u32>,
+    /// Whether it is the support's lowest value, so that the feature enters as a line.
+    pub is_lowest: bool,
     /// The fall in squared error.
     pub gain: f64,
 }
@@ -119,7 +121,8 @@ impl Scanner {
         level.dispatch(Projection { path, blocks: &parent.blocks, coordinates, overlaps });
         let (index, gain) = self.choose(parent, overlaps);
         let place = self.places[self.stops[index] as usize];
-        Some(Knot { row: (place != ABSENT).then(|| parent.rows[place as usize]), gain })
+        let row = (place != ABSENT).then(|| parent.rows[place as usize]);
+        Some(Knot { row, is_lowest: index + 1 == self.stops.len(), gain })
     }
 
     /// Lists the support in order, and returns the index of the last row listed.

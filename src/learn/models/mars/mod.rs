@@ -1,6 +1,6 @@
 //! Multivariate adaptive regression splines (Friedman 1991), with the defaults of R's earth.
 //!
-//! Three things differ from earth. A feature that enters without a knot is a hinge at its lowest
+//! Three things differ from earth. A feature that enters without a knot is measured from its lowest
 //! value, so that its offset does not matter. The rows that a knot must leave on either side are
 //! counted among those where the parent term is not zero, as in Friedman's paper. And `max_terms`
 //! counts the terms that enter, where earth's `nk` counts two a step even if only one does.

@@ -50,6 +50,15 @@ fn a_product_of_hinges_is_recovered() {
 }
 
 #[test]
+fn a_line_has_no_knot_and_goes_on_below_the_data() {
+    let columns = vec![(3..60).map(f64::from).collect::<Vec<_>>()];
+    let target: Vec<f64> = columns[0].iter().map(|a| 10.0 - 2.0 * a).collect();
+    let model: Mars = fit(&deep(), &columns, &target);
+    assert_eq!(model.describe(&NAMES, "energy"), "energy = 4\n  - 2 * (a - 3)\n");
+    assert!((predict(&model, &vec![vec![0.0]])[0] - 10.0).abs() < 1e-12);
+}
+
+#[test]
 fn the_settings_bound_the_model() {
     let (columns, target) = sample(500, 1);
     let fitted = |params: MarsParams| fit::<Mars>(&params, &columns, &target);
