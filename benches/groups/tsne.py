@@ -23,7 +23,7 @@ def rows(bench):
         scores, maps = embedding.TsneScores(features), [study.matrix("map"), peers["scikit-learn"][1]]
         (kl, their_kl), (trust, their_trust) = map(scores.kl, maps), map(scores.trustworthiness, maps)
         answers = f"KL {kl:.3f}, trustworthiness {trust:.4f}; scikit-learn's {their_kl:.3f}, {their_trust:.4f}"
-        # Trustworthiness varies by about 0.001 from seed to seed.
+        # t-SNE does not aim at trustworthiness: a map of lower divergence can have slightly less of it.
         right = kl <= their_kl and trust >= their_trust - 0.001 and abs(kl - result["metrics"]["kl"]) < 0.005
         faster = min(peers, key=lambda name: peers[name][0])
         yield Row(f"tsne: {case}", result["seconds"], faster, peers[faster][0], 5, answers, right)

@@ -9,6 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 from sklearn.manifold._t_sne import _joint_probabilities_nn
 from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import threadpool_limits
 
 
 def timed(fit, features):
@@ -48,8 +49,10 @@ def scipy_sammon(features, dimensions, goal):
         options = dict(maxiter=1000, gtol=0, ftol=1e-9)
         return minimize(objective, start, jac=True, method="L-BFGS-B", callback=stop, options=options).x.reshape(-1, dimensions)
 
-    fit(features[:20])
-    return timed(fit, features)
+    # The products are so thin that a second BLAS thread only gets in the way.
+    with threadpool_limits(1):
+        fit(features[:20])
+        return timed(fit, features)
 
 
 def scikit_learn_tsne(features, dimensions, jobs):
@@ -98,7 +101,7 @@ class TsneScores:
         q = similarity(((coordinates[p.row] - coordinates[p.col]) ** 2).sum(axis=1)) / total
         return p.data @ np.log(np.maximum(p.data, 1e-300) / q)
 
-    def trustworthiness(self, coordinates, k=5):
+    def trustworthiness(self, coordinates, k=10):
         """Venna and Kaski's measure, which is 1 if every neighbour on the map is one in the features."""
         excess = 0
         for original, mapped in zip(self.blocks(self.features), self.blocks(coordinates)):

@@ -1,5 +1,8 @@
 //! Greedy k-means++ (Arthur and Vassilvitskii 2007): each centre is the best of a few rows that are
 //! drawn in proportion to their squared distance from the centres so far.
+//!
+//! As a departure, the best losers stay in a pool for later rounds. Their distances are already known,
+//! so the wider choice costs next to nothing.
 
 use std::array::from_fn;
 
@@ -10,8 +13,12 @@ use super::block::{BLOCK, Bounds, Measure, Points, State, less, places};
 use crate::learn::clustering::rows::{Real, Rows};
 use crate::learn::{Progress, Seed};
 
-/// A row that may become the next centre.
+/// The pool holds this many rounds' worth of candidates.
+const POOL: usize = 3;
+
+/// A row that has just been drawn into the pool.
 struct Candidate<'a, T> {
+    slot: usize,
     row: &'a [T],
     /// Its distance from each centre.
     gaps: Vec<T>,
@@ -27,7 +34,8 @@ pub fn seed<T: Real>(
     let (mut rng, level) = (seed.rng(), points.level);
     let group = clusters.div_ceil(points.stride().max(128));
     let mut centres = Rows::zeros(0, points.stride());
-    centres.push(points.get(rng.u64(..points.count as u64) as usize));
+    let first = points.get(rng.u64(..points.count as u64) as usize);
+    centres.push(first);
     let around_first = |rows| {
         let labels = [0; BLOCK];
         let upper =
@@ -41,28 +49,39 @@ pub fn seed<T: Real>(
     progress.advance(1);
 
     let trials = 2 + (clusters as f64).ln() as usize;
-    let mut distances = vec![[T::ZERO; BLOCK]; trials * bounds.len()];
+    let slots = POOL * trials;
+    // For each block, its distances from the row in each slot.
+    let mut distances = vec![[T::INFINITY; BLOCK]; slots * bounds.len()];
+    let mut pool = vec![first; slots];
+    let mut worst_first: Vec<usize> = (0..slots).collect();
     for centre in 1..clusters {
-        let draw = |_| {
+        let draw = |&slot: &usize| {
             let block = pick(&potentials, rng.f64())?;
             let at = pick(&bounds[block].upper.map(|upper| (upper * upper).into()), rng.f64())?;
             let row = points.blocks[block].get(at);
-            Some(Candidate { row, gaps: level.dispatch(Gaps { row, centres: &centres }) })
+            pool[slot] = row;
+            Some(Candidate { slot, row, gaps: level.dispatch(Gaps { row, centres: &centres }) })
         };
-        let Some(candidates) = (0..trials).map(draw).collect::<Option<Vec<_>>>() else { break };
-        let blocks = points.blocks.par_iter().zip(&bounds).zip(distances.par_chunks_mut(trials));
+        let Some(candidates) = worst_first[..trials].iter().map(draw).collect::<Option<Vec<_>>>()
+        else {
+            break;
+        };
+        let blocks = points.blocks.par_iter().zip(&bounds).zip(distances.par_chunks_mut(slots));
         let outcomes: Vec<Vec<f64>> = blocks
             .map(|((rows, bounds), distances)| {
                 level.dispatch(Trial { rows, bounds, candidates: &candidates, distances })
             })
             .collect();
-        let totals = (0..trials)
-            .map(|trial| (trial, outcomes.iter().map(|outcome| outcome[trial]).sum::<f64>()));
-        let best = totals.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(trial, _)| trial);
+        let totals: Vec<f64> =
+            (0..slots).map(|slot| outcomes.iter().map(|outcome| outcome[slot]).sum()).collect();
+        worst_first.sort_by(|&a, &b| totals[b].total_cmp(&totals[a]));
+        // The best becomes a centre, which makes it the worst candidate of the next round.
+        worst_first.rotate_right(1);
+        let best = worst_first[0];
 
-        centres.push(candidates[best].row);
+        centres.push(pool[best]);
         potentials = outcomes.iter().map(|outcome| outcome[best]).collect();
-        bounds.par_iter_mut().zip(distances.par_chunks(trials)).with_min_len(128).for_each(
+        bounds.par_iter_mut().zip(distances.par_chunks(slots)).with_min_len(128).for_each(
             |(bounds, distances)| {
                 (0..BLOCK).for_each(|at| bounds.offer(at, centre, distances[best][at], group));
             },
@@ -113,8 +132,8 @@ impl<T: Real> WithSimd for Gaps<'_, T> {
     }
 }
 
-/// Returns a block's potential with each candidate as a centre, and sets its distances from them.
-/// Where the triangle inequality shows that a row would stay, it sets that lower bound instead.
+/// Sets a block's distances from the new candidates, and returns its potential with each of the pool as
+/// a centre. Where the triangle inequality shows that a row would stay, it sets that lower bound instead.
 struct Trial<'a, T> {
     rows: &'a Rows<T>,
     bounds: &'a Bounds<T>,
@@ -128,13 +147,16 @@ impl<T: Real> WithSimd for Trial<'_, T> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
         let Self { rows, bounds, candidates, distances } = self;
-        let mut potentials = Vec::with_capacity(candidates.len());
-        for (candidate, distances) in candidates.iter().zip(distances) {
+        for candidate in candidates {
+            let distances = &mut distances[candidate.slot];
             *distances =
                 from_fn(|at| candidate.gaps[bounds.labels[at] as usize] - bounds.upper[at]);
             for at in places(less(distances, &bounds.upper)) {
                 distances[at] = T::squared_distance(simd, rows.get(at), candidate.row).root();
             }
+        }
+        let mut potentials = Vec::with_capacity(distances.len());
+        for distances in distances {
             potentials.push(potential(distances, &bounds.upper));
         }
         potentials

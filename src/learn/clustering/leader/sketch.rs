@@ -8,9 +8,9 @@ use crate::learn::clustering::rows::{Real, Rows, middle};
 use crate::learn::simd::Arch;
 use crate::learn::{Matrix, Seed};
 
-const AXES: usize = 48;
+const AXES: usize = 96;
 /// A panel is given up after any this many axes, if they rule out all its leaders.
-const STAGE: usize = 12;
+const STAGE: usize = 16;
 /// The leaders that are screened at once: a bit of a `u64` each.
 pub const PANEL: usize = 64;
 /// Rows farther than this many units from the origin would overflow f32, and are not screened.
@@ -37,7 +37,7 @@ impl Projection {
     /// Finds axes near the principal ones of a sample. Poor axes would cost time, and change no result.
     pub fn new(features: &Matrix, threshold: f64) -> Self {
         let (mut origin, width) = (middle(features), features.width());
-        let count = (features.rows() / 32).clamp(AXES, 2048);
+        let count = (features.rows() / 32).clamp(2 * AXES, 2048);
         let mut sample = Mat::from_fn(count, width, |row, column| {
             let value = features.column(column)[row * features.rows() / count] - origin[column];
             if value.is_finite() { value } else { 0.0 }
@@ -45,11 +45,11 @@ impl Projection {
         let unit = sample.norm_max().clamp(1e-100, 1e100);
         sample *= faer::Scale(1.0 / unit);
 
+        // Sums of rows with random weights, then one step of subspace iteration.
         let mut rng = Seed::new(0).rng();
-        let mut axes = Mat::from_fn(width, AXES.min(width), |_, _| rng.f64() - 0.5);
-        for _ in 0..2 {
-            axes = (sample.transpose() * (&sample * &axes)).qr().compute_thin_Q();
-        }
+        let weights = Mat::from_fn(count, AXES.min(width), |_, _| rng.f64() - 0.5);
+        let sums = sample.transpose() * weights;
+        let mut axes = (sample.transpose() * (&sample * sums)).qr().compute_thin_Q();
         if !axes.is_all_finite() {
             axes = Mat::identity(width, axes.ncols());
         }

@@ -4,24 +4,37 @@
 
 use std::ops::Range;
 
+use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::traits::RealField;
+use faer::traits::math_utils::{from_f64, one};
 use faer::{Accum, Mat, MatRef, Par};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::learn::Matrix;
-use crate::learn::linalg::{add_gram, add_product, centred, scatter_matrix};
-use crate::learn::stats::sample_variance;
+use crate::learn::linalg::{add_gram, add_product, scatter_matrix};
 
 /// The tasks that share a long sum. A fixed number, so that the order of additions is fixed too.
 const SHARES: usize = 8;
 /// The terms of a sum that are taken in one matrix product.
-const DEPTH: usize = 512;
+const DEPTH: usize = 768;
 /// The same for a product with a few vectors, where it matters more that the block stays in cache.
 const THIN_DEPTH: usize = 96;
+/// Above this width the tasks' own copies of `XᵀX` take too much memory.
+const WIDEST_ROUNDED: usize = 2048;
+
+/// The type in which blocks are multiplied. They are always centred in f64.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Precision {
+    Single,
+    Double,
+}
 
 pub struct Centred<'a> {
     pub features: Matrix<'a>,
     pub means: &'a [f64],
+    pub precision: Precision,
 }
 
 impl Centred<'_> {
@@ -39,79 +52,73 @@ impl Centred<'_> {
         self.features.width().max(self.features.rows())
     }
 
-    /// The trace of the Gram matrix.
-    pub fn sum_of_squares(&self) -> f64 {
-        let variances: Vec<f64> =
-            self.features.columns().par_iter().map(|column| sample_variance(column)).collect();
-        variances.iter().sum::<f64>() * (self.features.rows() - 1) as f64
-    }
-
     /// The lower triangle of the Gram matrix.
     pub fn gram(&self) -> Mat<f64> {
-        if !self.is_wide() {
-            return scatter_matrix(&self.features, self.means);
+        if self.is_wide() {
+            let (mut gram, mut buffer) = (Mat::zeros(self.side(), self.side()), Vec::new());
+            for columns in pieces(0..self.length(), DEPTH) {
+                add_gram(gram.as_mut(), 1.0, self.block(&mut buffer, 0..self.side(), columns));
+            }
+            gram
+        } else if self.precision == Precision::Single && self.side() <= WIDEST_ROUNDED {
+            sum_shares(self.length(), |rows| self.rounded_scatter(rows))
+        } else {
+            scatter_matrix(&self.features, self.means)
         }
-        let mut gram = Mat::zeros(self.side(), self.side());
-        for columns in pieces(0..self.length(), DEPTH) {
-            add_gram(gram.as_mut(), 1.0, self.block(0..self.side(), columns).as_ref());
-        }
-        gram
     }
 
-    /// The lower triangle of `XᵀX` at twice the speed: blocks are multiplied in f32 and added in f64.
-    pub fn rounded_scatter(&self) -> Mat<f64> {
+    /// The part of some rows in the lower triangle of `XᵀX`, multiplied in f32 and added up in f64.
+    fn rounded_scatter(&self, rows: Range<usize>) -> Mat<f64> {
         let width = self.features.width();
-        sum_shares(self.features.rows(), |share| {
-            let mut sum = Mat::<f64>::zeros(width, width);
-            let (mut block, mut product) =
-                (Mat::<f32>::zeros(2 * DEPTH, width), Mat::<f32>::zeros(width, width));
-            for rows in pieces(share, 2 * DEPTH) {
-                for (index, (column, mean)) in
-                    self.features.columns().iter().zip(self.means).enumerate()
-                {
-                    let cells = block.col_as_slice_mut(index).iter_mut();
-                    cells
-                        .zip(&column[rows.clone()])
-                        .for_each(|(cell, value)| *cell = (value - mean) as f32);
-                }
-                let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-                let block = block.get(..rows.len(), ..);
-                triangular::matmul(
-                    product.as_mut(),
-                    lower,
-                    Accum::Replace,
-                    block.transpose(),
-                    whole,
-                    block,
-                    whole,
-                    1.0,
-                    Par::Seq,
-                );
-                for index in 0..width {
-                    let totals = sum.col_as_slice_mut(index)[index..].iter_mut();
-                    totals
-                        .zip(&product.col_as_slice(index)[index..])
-                        .for_each(|(total, &term)| *total += f64::from(term));
-                }
+        let (mut sum, mut product) =
+            (Mat::<f64>::zeros(width, width), Mat::<f32>::zeros(width, width));
+        let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+        let mut buffer = Vec::new();
+        for rows in pieces(rows, DEPTH) {
+            let block = self.block::<f32>(&mut buffer, rows, 0..width);
+            triangular::matmul(
+                product.as_mut(),
+                lower,
+                Accum::Replace,
+                block.transpose(),
+                whole,
+                block,
+                whole,
+                1.0,
+                Par::Seq,
+            );
+            for index in 0..width {
+                let totals = sum.col_as_slice_mut(index)[index..].iter_mut();
+                totals
+                    .zip(&product.col_as_slice(index)[index..])
+                    .for_each(|(total, &term)| *total += f64::from(term));
             }
-            sum
-        })
+        }
+        sum
     }
 
     /// The Gram matrix times `vectors`, in one pass over the data.
     pub fn gram_times(&self, vectors: MatRef<f64>) -> Mat<f64> {
+        match self.precision {
+            Precision::Single => self.gram_times_in(narrow(vectors).as_ref()),
+            Precision::Double => self.gram_times_in(vectors),
+        }
+    }
+
+    fn gram_times_in<T: RealField + Copy + Into<f64>>(&self, vectors: MatRef<T>) -> Mat<f64> {
         sum_shares(self.length(), |share| {
-            let mut sum = Mat::zeros(self.side(), vectors.ncols());
+            let (mut sum, mut buffer) = (Mat::zeros(self.side(), vectors.ncols()), Vec::new());
             for terms in pieces(share, THIN_DEPTH) {
                 let mut scores = Mat::zeros(terms.len(), vectors.ncols());
-                let all = 0..self.side();
-                let block =
-                    if self.is_wide() { self.block(all, terms) } else { self.block(terms, all) };
-                let block = if self.is_wide() { block.as_ref() } else { block.transpose() };
-                add_product(scores.as_mut(), 1.0, block.transpose(), vectors);
-                add_product(sum.as_mut(), 1.0, block, scores.as_ref());
+                let block = if self.is_wide() {
+                    self.block::<T>(&mut buffer, 0..self.side(), terms)
+                } else {
+                    self.block(&mut buffer, terms, 0..self.side()).transpose()
+                };
+                matmul(&mut scores, Accum::Add, block.transpose(), vectors, one(), Par::Seq);
+                matmul(&mut sum, Accum::Add, block, &scores, one(), Par::Seq);
             }
-            sum
+            widen::<T>(sum.as_ref())
         })
     }
 
@@ -128,11 +135,11 @@ impl Centred<'_> {
                 Some((part, columns))
             })
             .collect();
-        parts.into_par_iter().for_each(|(part, columns)| {
+        parts.into_par_iter().for_each_init(Vec::new, |buffer, (part, columns)| {
             add_product(
                 part,
                 1.0,
-                self.block(0..self.side(), columns).transpose(),
+                self.block(buffer, 0..self.side(), columns).transpose(),
                 eigenvectors.as_ref(),
             );
         });
@@ -140,19 +147,64 @@ impl Centred<'_> {
         axes.qr().compute_thin_Q()
     }
 
-    /// Some rows of `X` times `axes`.
-    pub fn project(&self, rows: Range<usize>, axes: MatRef<f64>) -> Mat<f64> {
-        let mut scores = Mat::zeros(rows.len(), axes.ncols());
-        for columns in pieces(0..self.features.width(), THIN_DEPTH) {
-            let block = self.block(rows.clone(), columns.clone());
-            add_product(scores.as_mut(), 1.0, block.as_ref(), axes.get(columns, ..));
+    /// The columns of `X` times `axes`.
+    pub fn project(&self, axes: MatRef<f64>) -> Vec<Vec<f64>> {
+        match self.precision {
+            Precision::Single => self.project_in(narrow(axes).as_ref()),
+            Precision::Double => self.project_in(axes),
         }
-        scores
     }
 
-    fn block(&self, rows: Range<usize>, columns: Range<usize>) -> Mat<f64> {
-        centred(&self.features.select(columns.clone()), &self.means[columns], rows)
+    fn project_in<T: RealField + Copy + Into<f64>>(&self, axes: MatRef<T>) -> Vec<Vec<f64>> {
+        let rows = self.features.rows();
+        let mut coordinates: Vec<_> =
+            (0..axes.ncols()).into_par_iter().map(|_| vec![0.0; rows]).collect();
+        let mut strips: Vec<_> = pieces(0..rows, DEPTH).map(|rows| (rows, Vec::new())).collect();
+        for column in &mut coordinates {
+            strips
+                .iter_mut()
+                .zip(column.chunks_mut(DEPTH))
+                .for_each(|((_, parts), part)| parts.push(part));
+        }
+        strips.into_par_iter().for_each_init(Vec::new, |buffer, (rows, parts)| {
+            let mut scores = Mat::<T>::zeros(rows.len(), axes.ncols());
+            for columns in pieces(0..self.features.width(), THIN_DEPTH) {
+                let block = self.block::<T>(buffer, rows.clone(), columns.clone());
+                matmul(&mut scores, Accum::Add, block, axes.get(columns, ..), one(), Par::Seq);
+            }
+            for (axis, part) in parts.into_iter().enumerate() {
+                part.iter_mut()
+                    .zip(scores.col_as_slice(axis))
+                    .for_each(|(cell, &score)| *cell = score.into());
+            }
+        });
+        coordinates
     }
+
+    /// Forms a block of `X` in `buffer`.
+    fn block<'b, T: RealField>(
+        &self,
+        buffer: &'b mut Vec<T>,
+        rows: Range<usize>,
+        columns: Range<usize>,
+    ) -> MatRef<'b, T> {
+        // Columns that lay a power of two apart would evict each other from the cache.
+        let stride = (rows.len().div_ceil(16) | 1) * 16;
+        buffer.resize(stride * columns.len(), from_f64(0.0));
+        for (cells, index) in buffer.chunks_exact_mut(stride).zip(columns.clone()) {
+            let (values, mean) = (&self.features.column(index)[rows.clone()], self.means[index]);
+            cells.iter_mut().zip(values).for_each(|(cell, value)| *cell = from_f64(value - mean));
+        }
+        MatRef::from_column_major_slice_with_stride(buffer, rows.len(), columns.len(), stride)
+    }
+}
+
+fn narrow(matrix: MatRef<f64>) -> Mat<f32> {
+    Mat::from_fn(matrix.nrows(), matrix.ncols(), |row, column| matrix[(row, column)] as f32)
+}
+
+fn widen<T: Copy + Into<f64>>(matrix: MatRef<T>) -> Mat<f64> {
+    Mat::from_fn(matrix.nrows(), matrix.ncols(), |row, column| matrix[(row, column)].into())
 }
 
 fn pieces(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {

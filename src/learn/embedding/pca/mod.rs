@@ -5,19 +5,21 @@ mod spectrum;
 #[cfg(test)]
 mod tests;
 
-use faer::{Mat, MatRef};
+use faer::MatRef;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::centred::Centred;
+use self::centred::{Centred, Precision};
 use self::spectrum::{Spectrum, Wanted};
 use super::require_two_rows;
-use crate::learn::stats::mean;
+use crate::learn::stats::Scale;
 use crate::learn::{LearnError, Matrix};
 
-/// The rows that one task of [`Pca::transform`] projects.
-const STRIP: usize = 384;
+/// From this many values on, the time that f32 products save is worth their rounding.
+const LARGE: usize = 10_000_000;
+/// Products in f32 move an eigenvalue by some 1e-8 of the largest, so one of this share keeps four digits.
+const SINGLE_RANGE: f64 = 1e-4;
 
 /// A projection on the directions in which the molecules differ most.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -40,54 +42,60 @@ pub struct Pca {
     /// A loading for each of `columns`, one component after another.
     axes: Vec<f64>,
     explained: Vec<f64>,
+    precision: Precision,
 }
 
 impl Pca {
     /// Keeps no more components than there are varying columns, and fewer than there are rows.
     pub fn fit(params: &PcaParams, features: &Matrix) -> Result<Self, LearnError> {
+        Self::fit_with(params, features, LARGE)
+    }
+
+    /// Tries f32 products first if at least `large` values are in varying columns.
+    fn fit_with(params: &PcaParams, features: &Matrix, large: usize) -> Result<Self, LearnError> {
         require_two_rows("PCA", features)?;
         let columns = features.varying_columns();
         if columns.is_empty() {
             return Err(LearnError::NoVaryingFeature);
         }
         let features = features.select(columns.iter().copied());
-        let means: Vec<f64> = features.columns().par_iter().map(|column| mean(column)).collect();
+        let scales: Vec<Scale> =
+            features.columns().par_iter().map(|column| Scale::of(column)).collect();
+        let means: Vec<f64> = scales.iter().map(|scale| scale.mean).collect();
+        let trace = features.rows() as f64
+            * scales.iter().map(|scale| scale.deviation.powi(2)).sum::<f64>();
+        if !(1e-280..1e300).contains(&trace) {
+            return Err(LearnError::Numerical {
+                cause: "the features are missing, or too large or small for their squares to be numbers".into(),
+                remedy: "drop such features with a `prune` stage, or give them in another unit",
+            });
+        }
         let most = columns.len().min(features.rows() - 1);
         let wanted = match (params.dimensions, params.variance) {
             (None, Some(share)) => Wanted::Share { share, most },
             (count, _) => Wanted::Count(count.unwrap_or(2).clamp(1, most)),
         };
-        let data = Centred { features, means: &means };
-        let Spectrum { shares, vectors } = Spectrum::leading(&data, wanted)?;
+        let single = features.rows() * features.width() >= large && (1e-10..1e30).contains(&trace);
+        let precision = if single { Precision::Single } else { Precision::Double };
+        let mut data = Centred { features, means: &means, precision };
+        let mut spectrum = Spectrum::leading(&data, trace, wanted)?;
+        if single && spectrum.shares.iter().any(|&share| share < SINGLE_RANGE * spectrum.shares[0])
+        {
+            data.precision = Precision::Double;
+            spectrum = Spectrum::leading(&data, trace, wanted)?;
+        }
+        let Spectrum { shares, vectors } = spectrum;
         let loadings = data.loadings(vectors);
         let axes = (0..shares.len()).flat_map(|axis| signed(loadings.col_as_slice(axis))).collect();
-        Ok(Self { columns, means, axes, explained: shares })
+        Ok(Self { precision: data.precision, columns, means, axes, explained: shares })
     }
 
     /// The coordinates of each row. `features` has the columns that were fitted, in the same order.
     pub fn transform(&self, features: &Matrix) -> Vec<Vec<f64>> {
-        let (rows, count) = (features.rows(), self.explained.len());
-        let data =
-            Centred { features: features.select(self.columns.iter().copied()), means: &self.means };
-        let axes = MatRef::from_column_major_slice(&self.axes, self.columns.len(), count);
-
-        let mut coordinates: Vec<Vec<f64>> =
-            (0..count).into_par_iter().map(|_| vec![0.0; rows]).collect();
-        let mut strips: Vec<Vec<&mut [f64]>> =
-            (0..rows.div_ceil(STRIP)).map(|_| Vec::new()).collect();
-        for column in &mut coordinates {
-            strips
-                .iter_mut()
-                .zip(column.chunks_mut(STRIP))
-                .for_each(|(strip, part)| strip.push(part));
-        }
-        strips.into_par_iter().enumerate().for_each(|(strip, parts)| {
-            let scores: Mat<f64> = data.project(strip * STRIP..rows.min((strip + 1) * STRIP), axes);
-            for (axis, part) in parts.into_iter().enumerate() {
-                part.copy_from_slice(scores.col_as_slice(axis));
-            }
-        });
-        coordinates
+        let features = features.select(self.columns.iter().copied());
+        let axes =
+            MatRef::from_column_major_slice(&self.axes, self.columns.len(), self.explained.len());
+        Centred { features, means: &self.means, precision: self.precision }.project(axes)
     }
 
     /// Each component's share of the variance.

@@ -2,18 +2,14 @@
 
 use faer::{Mat, MatRef};
 
-use super::centred::Centred;
+use super::centred::{Centred, Precision};
 use crate::learn::linalg::{add_product, symmetric_eigen};
 use crate::learn::{LearnError, Seed};
 
 /// A Ritz vector has converged when its residual is this share of its eigenvalue.
 const TOLERANCE: f64 = 1e-7;
-/// From this many multiplications on, the time that f32 saves is worth its rounding.
-const ROUNDED_WORK: f64 = 1e10;
-/// Above this width the tasks' own copies of the f32 products take too much memory.
-const ROUNDED_WIDTH: usize = 2048;
-/// Products in f32 move an eigenvalue by some 1e-8 of the largest, so one of this share keeps four digits.
-const ROUNDED_RANGE: f64 = 1e-4;
+/// The same with products in f32, which cannot give more.
+const SINGLE_TOLERANCE: f64 = 1e-5;
 
 #[derive(Clone, Copy)]
 pub enum Wanted {
@@ -45,7 +41,8 @@ pub struct Spectrum {
 }
 
 impl Spectrum {
-    pub fn leading(data: &Centred, wanted: Wanted) -> Result<Self, LearnError> {
+    /// `trace` is that of the Gram matrix.
+    pub fn leading(data: &Centred, trace: f64, wanted: Wanted) -> Result<Self, LearnError> {
         let (side, length) = (data.side() as f64, data.length() as f64);
         // A block must be wider than any run of equal eigenvalues that is wanted.
         let block = match wanted {
@@ -56,44 +53,35 @@ impl Spectrum {
         let direct_cost = length * side * side + 20.0 * side.powi(3);
         let iterative_cost = 10.0 * length * side * (4.0 * block as f64 + 40.0);
         if iterative_cost < direct_cost
-            && let Some(spectrum) = Self::iterate(data, wanted, block)?
+            && let Some(spectrum) = Self::iterate(data, trace, wanted, block)?
         {
             return Ok(spectrum);
         }
-        if !data.is_wide()
-            && data.side() <= ROUNDED_WIDTH
-            && length * side * side >= ROUNDED_WORK
-            && let Some(spectrum) = Self::rounded(data, wanted)
-        {
-            return Ok(spectrum);
-        }
-        Self::direct(data.gram(), wanted)
+        Self::direct(data, wanted)
     }
 
-    pub fn direct(gram: Mat<f64>, wanted: Wanted) -> Result<Self, LearnError> {
-        let scale = inverse(gram.diagonal().column_vector().sum())?;
+    pub fn direct(data: &Centred, wanted: Wanted) -> Result<Self, LearnError> {
+        let gram = data.gram();
+        // Its own trace has the same rounding, so the shares add up to 1.
+        let scale = faer::Scale(1.0 / gram.diagonal().column_vector().sum());
         let all = Self::of((gram * scale).as_ref())?;
         let count = wanted.among(&all.shares).unwrap_or(all.shares.len());
         Ok(all.first(count))
-    }
-
-    /// The result from f32 products; `None` if their range or precision does not suffice.
-    pub fn rounded(data: &Centred, wanted: Wanted) -> Option<Self> {
-        let scatter = data.rounded_scatter();
-        let underflows = scatter.diagonal().column_vector().sum() < 1e-15;
-        let spectrum = Self::direct(scatter, wanted).ok()?;
-        (!underflows && *spectrum.shares.last()? >= ROUNDED_RANGE * spectrum.shares[0])
-            .then_some(spectrum)
     }
 
     /// Block Lanczos with full reorthogonalisation (Golub and Underwood 1977), which never forms the
     /// Gram matrix. `None` if the basis grows so large that the direct method is cheaper.
     pub fn iterate(
         data: &Centred,
+        trace: f64,
         wanted: Wanted,
         block: usize,
     ) -> Result<Option<Self>, LearnError> {
-        let (side, scale) = (data.side(), inverse(data.sum_of_squares())?);
+        let (side, scale) = (data.side(), faer::Scale(1.0 / trace));
+        let tolerance = match data.precision {
+            Precision::Single => SINGLE_TOLERANCE,
+            Precision::Double => TOLERANCE,
+        };
         let mut rng = Seed::new(0).rng();
         let mut next = Mat::from_fn(side, block, |_, _| rng.f64() - 0.5).qr().compute_thin_Q();
         let (mut basis, mut projected) = (Mat::<f64>::zeros(side, 0), Mat::<f64>::new());
@@ -111,7 +99,7 @@ impl Spectrum {
                 // Only the newest block has images outside the basis.
                 let residuals = product(rest.as_ref(), ritz.vectors.get(old.., ..count));
                 let converged = |(residual, share): (faer::ColRef<f64>, &f64)| {
-                    residual.norm_l2() <= TOLERANCE * share + 1e-15
+                    residual.norm_l2() <= tolerance * share + 1e-15
                 };
                 if residuals.col_iter().zip(&ritz.shares).all(converged) {
                     let Self { shares, vectors } = ritz.first(count);
@@ -141,18 +129,6 @@ impl Spectrum {
         self.vectors.truncate(self.vectors.nrows(), count);
         self
     }
-}
-
-/// The factor that turns eigenvalues into shares of the variance.
-fn inverse(trace: f64) -> Result<faer::Scale<f64>, LearnError> {
-    if (1e-280..1e300).contains(&trace) {
-        return Ok(faer::Scale(1.0 / trace));
-    }
-    Err(LearnError::Numerical {
-        cause: "the features are missing, or too large or small for their squares to be numbers"
-            .into(),
-        remedy: "drop such features with a `prune` stage, or give them in another unit",
-    })
 }
 
 fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {

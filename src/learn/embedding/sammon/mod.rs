@@ -11,7 +11,7 @@ mod tests;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::stress::Stress;
+use self::stress::{RESOLUTION, Stress};
 use super::{Start, require_two_rows};
 use crate::learn::neighbors::Neighborhoods;
 use crate::learn::{LearnError, Matrix, Progress, Seed, simd};
@@ -62,7 +62,7 @@ pub fn sammon(
     let features = features.select(features.varying_columns());
     let dimensions = params.dimensions.clamp(2, 3);
     let (start, equal_rows) = rayon::join(
-        || Start::new(&features, dimensions, 1e-5, Seed::new(0)),
+        || Start::new(&features, dimensions, RESOLUTION, Seed::new(0)),
         || Neighborhoods::search(&features, 0),
     );
     let (start, equal_rows) = (start?, equal_rows?);
@@ -77,6 +77,7 @@ pub fn sammon(
     };
     let curvatures = stress.curvatures().repeat(dimensions);
     lbfgs::minimise(objective, &mut points, &curvatures, params.iterations, progress);
+    stress.join_twins(&mut points);
 
     let mut coordinates = start.coordinates;
     for (column, axis) in coordinates.iter_mut().zip(points.chunks(groups.len())) {

@@ -19,6 +19,8 @@ const STRIP: usize = 48;
 /// The optimiser weighs a pair as if it were at least this share of the mean distance apart. Near
 /// duplicates would otherwise be springs so stiff that nothing else could move.
 const SOFTENING: f64 = 1e-3;
+/// About the shortest distance that f32 resolves on a map whose spread is 1.
+pub const RESOLUTION: f64 = 1e-6;
 
 /// The distances from some points to all earlier ones.
 struct Strip {
@@ -120,6 +122,17 @@ impl Stress {
             sums[point] = own;
         }
         sums.iter().map(|&sum| 2.0 * f64::from(sum) / self.total).collect()
+    }
+
+    /// Puts each point that is within [`RESOLUTION`] of an earlier one on the nearest such. The stress
+    /// divides by their distance, so it would blow up the rounding errors that now part them.
+    pub fn join_twins(&self, map: &mut [f64]) {
+        for (point, row) in self.strips.iter().flat_map(Strip::rows) {
+            let twins = (0..point).filter(|&other| f64::from(row[other]) < RESOLUTION);
+            if let Some(twin) = twins.min_by(|&a, &b| row[a].total_cmp(&row[b])) {
+                map.chunks_mut(self.points).for_each(|axis| axis[point] = axis[twin]);
+            }
+        }
     }
 
     /// Sammon's stress, in f64 and without softening.

@@ -12,39 +12,46 @@ const NEGLIGIBLE: f64 = 1e-15;
 
 /// A symmetric sparse matrix whose entries add up to 1.
 pub struct Affinities {
-    pub rows: Vec<Links>,
+    /// The nonzero entries of each row, by column.
+    pub rows: Vec<Vec<Link>>,
 }
 
-/// One row of the matrix.
-pub struct Links {
-    /// Ascending.
-    pub others: Vec<u32>,
-    pub weights: Vec<f32>,
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub other: u32,
+    pub weight: f32,
 }
 
 impl Affinities {
     pub fn new(features: &Matrix, perplexity: f64) -> Result<Self, LearnError> {
         let share = 0.5 / features.rows() as f64;
-        let halve = |list: Vec<Neighbor>| -> Vec<(u32, f32)> {
+        let halve = |list: Vec<Neighbor>| -> Vec<Link> {
             let links =
                 list.iter().zip(conditional(&list, perplexity)).filter(|&(_, p)| p > NEGLIGIBLE);
-            links.map(|(near, p)| (near.index as u32, (share * p) as f32)).collect()
+            links
+                .map(|(near, p)| Link { other: near.index as u32, weight: (share * p) as f32 })
+                .collect()
         };
         let lists = nearest(features, (3.0 * perplexity) as usize + 1)?;
         let outgoing: Vec<_> = lists.into_par_iter().map(halve).collect();
         let mut incoming = vec![Vec::new(); outgoing.len()];
-        for (row, links) in outgoing.iter().enumerate() {
-            links
-                .iter()
-                .for_each(|&(other, weight)| incoming[other as usize].push((row as u32, weight)));
+        for (row, links) in (0..).zip(&outgoing) {
+            for &link in links {
+                incoming[link.other as usize].push(Link { other: row, ..link });
+            }
         }
-        let merge = |(mut halves, incoming): (Vec<(u32, f32)>, Vec<_>)| {
-            halves.extend(incoming);
-            halves.sort_by_key(|&(other, _)| other);
-            let pairs = halves.chunk_by(|a, b| a.0 == b.0);
-            let (others, weights) =
-                pairs.map(|pair| (pair[0].0, pair.iter().map(|half| half.1).sum::<f32>())).unzip();
-            Links { others, weights }
+        let merge = |(mut links, incoming): (Vec<Link>, Vec<Link>)| {
+            links.extend(incoming);
+            links.sort_by_key(|link| link.other);
+            links.dedup_by(|later, kept| {
+                let is_mutual = later.other == kept.other;
+                if is_mutual {
+                    kept.weight += later.weight;
+                }
+                is_mutual
+            });
+            links.shrink_to_fit();
+            links
         };
         Ok(Self { rows: outgoing.into_par_iter().zip(incoming).map(merge).collect() })
     }

@@ -1,6 +1,6 @@
 //! Gradient descent with momentum, a gain for each coordinate (Jacobs 1988) and early exaggeration.
 //!
-//! The learning rate is the number of rows over the exaggeration (Belkina et al. 2019).
+//! The learning rate grows with the number of rows, and falls with the exaggeration.
 
 use std::array::from_fn;
 
@@ -10,14 +10,22 @@ use super::forces::Field;
 use super::tree::{Point, Tree};
 use crate::learn::{Progress, simd};
 
-const EXAGGERATION: f32 = 12.0;
-const MOST_EXAGGERATED_STEPS: usize = 250;
-const MOMENTUM: f32 = 0.8;
+/// A stage of the descent.
+#[derive(Clone, Copy)]
+struct Phase {
+    /// The factor on attraction.
+    exaggeration: f32,
+    momentum: f32,
+}
+
+const EARLY: Phase = Phase { exaggeration: 12.0, momentum: 0.8 };
+const LATE: Phase = Phase { exaggeration: 1.0, momentum: 0.9 };
+const MOST_EARLY_STEPS: usize = 250;
 const LONGEST_STEP: f32 = 5.0;
 /// The spread of the map at the start, and the least extent that an axis may shrink to.
 const SMALLEST: f32 = 1e-4;
 /// The opening angle of [`Tree::walk`] during the descent.
-pub const ANGLE: f32 = 0.45;
+pub const ANGLE: f32 = 0.35;
 /// The same for the divergence that is reported, which is then good to about 1e-3.
 const FINAL_ANGLE: f32 = 0.05;
 const STEPS_PER_TREE: usize = 8;
@@ -53,9 +61,10 @@ impl<const D: usize> Layout<D> {
         Field { affinities, tree: &self.tree, points: &self.points, positions: &self.positions }
     }
 
-    fn step(&mut self, affinities: &Affinities, exaggeration: f32, reshape: bool) {
+    fn step(&mut self, affinities: &Affinities, phase: Phase, reshape: bool) {
+        let Phase { exaggeration, momentum } = phase;
         let (forces, similarity) = self.field(affinities, reshape).forces(simd::level(), ANGLE);
-        let rate = self.points.len() as f32 / exaggeration;
+        let rate = 0.5 * self.points.len() as f32 / exaggeration;
         let repulsion = (1.0 / similarity) as f32;
         // Exaggeration shrinks data without groups toward a spot, where f32 would merge the points.
         let (centre, bounds) = self.tree.root();
@@ -66,10 +75,13 @@ impl<const D: usize> Layout<D> {
                 let slope =
                     exaggeration * force.attraction[axis] - repulsion * force.repulsion[axis];
                 let (velocity, gain) = (point.velocity[axis], point.gain[axis]);
-                let gain =
-                    [(0.8 * gain).max(0.01), gain + 0.2][usize::from(slope * velocity < 0.0)];
+                let gain = std::hint::select_unpredictable(
+                    slope * velocity < 0.0,
+                    gain + 0.2,
+                    (0.8 * gain).max(0.01),
+                );
                 let velocity =
-                    (MOMENTUM * velocity - rate * gain * slope).clamp(-LONGEST_STEP, LONGEST_STEP);
+                    (momentum * velocity - rate * gain * slope).clamp(-LONGEST_STEP, LONGEST_STEP);
                 point.position[axis] =
                     (point.position[axis] - centre[axis] + velocity) * stretch[axis];
                 (point.velocity[axis], point.gain[axis]) = (velocity * stretch[axis], gain);
@@ -86,10 +98,10 @@ pub fn descend<const D: usize>(
     progress: &dyn Progress,
 ) -> TsneMap {
     let mut layout = Layout::<D>::new(start, SMALLEST);
-    let exaggerated = MOST_EXAGGERATED_STEPS.min(steps / 3);
+    let early_steps = MOST_EARLY_STEPS.min(steps / 6);
     for step in 0..steps {
-        let exaggeration = if step < exaggerated { EXAGGERATION } else { 1.0 };
-        layout.step(affinities, exaggeration, step % STEPS_PER_TREE == 0);
+        let phase = if step < early_steps { EARLY } else { LATE };
+        layout.step(affinities, phase, step % STEPS_PER_TREE == 0);
         progress.advance(1);
     }
     let field = layout.field(affinities, true);

@@ -8,7 +8,7 @@ use std::array::from_fn;
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
-use super::affinities::{Affinities, Links};
+use super::affinities::{Affinities, Link};
 use super::tree::{Point, Tree};
 use crate::learn::simd::Arch;
 
@@ -48,14 +48,14 @@ impl<const D: usize> Field<'_, D> {
     /// The Kullback-Leibler divergence, given the sum of all similarities.
     pub fn divergence(self, similarity: f64) -> f64 {
         let freedom = (D - 1) as f64;
-        let of_row = |(links, here): (&Links, &[f32; D])| -> f64 {
-            let term = |(&other, &weight): (&u32, &f32)| {
+        let of_row = |(links, here): (&Vec<Link>, &[f32; D])| -> f64 {
+            let term = |&Link { other, weight }| {
                 let gaps = here.iter().zip(self.positions[other as usize]);
                 let base = 1.0 + gaps.map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>() / freedom;
                 let dissimilarity = if D == 2 { base } else { base * base.sqrt() };
                 f64::from(weight) * (f64::from(weight) * similarity * dissimilarity).ln()
             };
-            links.others.iter().zip(&links.weights).map(term).sum()
+            links.iter().map(term).sum()
         };
         let sums: Vec<f64> =
             self.affinities.rows.par_iter().zip(self.positions).map(of_row).collect();
@@ -94,14 +94,13 @@ impl<const D: usize> Sources<D> {
 
     /// Sets the first sources to the rows that `links` names.
     #[inline(always)]
-    fn gather(&mut self, links: &Links, positions: &[[f32; D]]) {
-        let count = links.others.len();
-        self.reserve(count, 0);
-        self.weights[..count].copy_from_slice(&links.weights);
-        let mut axes = self.axes.each_mut().map(|axis| &mut axis[..count]);
-        for (index, &other) in links.others.iter().enumerate() {
+    fn gather(&mut self, links: &[Link], positions: &[[f32; D]]) {
+        self.reserve(links.len(), 0);
+        self.weights.iter_mut().zip(links).for_each(|(weight, link)| *weight = link.weight);
+        let mut axes = self.axes.each_mut().map(|axis| &mut axis[..links.len()]);
+        for (index, link) in links.iter().enumerate() {
             axes.iter_mut()
-                .zip(positions[other as usize])
+                .zip(positions[link.other as usize])
                 .for_each(|(axis, value)| axis[index] = value);
         }
     }
@@ -179,6 +178,7 @@ impl<const D: usize> WithSimd for GroupForces<'_, D> {
 
         let mut forces = Vec::with_capacity(members.len());
         for (own, member) in (count - members.len()..).zip(members) {
+            prefetch(&field.affinities.rows[member.row as usize]);
             // A point does not repel itself.
             sources.weights[own] = 0.0;
             let (repulsion, similarity) = sources.act_on::<S, true>(simd, vectors, member.position);
@@ -188,9 +188,21 @@ impl<const D: usize> WithSimd for GroupForces<'_, D> {
         for (force, member) in forces.iter_mut().zip(members) {
             let links = &field.affinities.rows[member.row as usize];
             sources.gather(links, field.positions);
-            let vectors = sources.close::<S>(links.others.len());
+            let vectors = sources.close::<S>(links.len());
             force.attraction = sources.act_on::<S, false>(simd, vectors, member.position).0;
         }
         forces
+    }
+}
+
+/// Asks for links ahead of their use, since the tree visits rows in an order that the processor cannot
+/// guess. Only a hint, which stable Rust offers on x86 alone.
+#[inline(always)]
+fn prefetch(_links: &[Link]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in _links.chunks(64 / size_of::<Link>()) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) };
     }
 }

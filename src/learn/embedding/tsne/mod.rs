@@ -33,7 +33,7 @@ pub struct TsneParams {
     /// About how many neighbours each molecule keeps close; at most a third of the others.
     #[schemars(range(min = 1, max = 1000))]
     pub perplexity: f64,
-    /// The number of steps, of which the first third, up to 250, draw the groups together.
+    /// The number of steps, of which the first sixth, up to 250, draw the groups together.
     #[schemars(range(min = 1, max = 1_000_000))]
     pub iterations: usize,
 }
