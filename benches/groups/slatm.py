@@ -1,10 +1,10 @@
-"""SLATM on one core, because qmllib's threads slow it down. moldag's time includes hashing and writing Parquet."""
+"""SLATM. moldag's time includes hashing and writing Parquet."""
 
 import numpy as np
 import pyarrow
 from harness import Row
 
-THREADS = 1
+THREADS = 2
 ATOMIC_NUMBERS = {"H": 1, "C": 6, "N": 7, "O": 8, "F": 9, "S": 16}
 
 

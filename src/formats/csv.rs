@@ -87,12 +87,7 @@ pub(super) fn read(text: &str) -> Result<Sheet, FormatError> {
         header.iter().map(|_| StringBuilder::with_capacity(0, 0)).collect();
     for (line, record) in records {
         let place = sheet.next_place(line);
-        if record.len() < width(&header) || width(&record) > header.len() {
-            let found = count(record.len(), "cell");
-            let reason = format!(
-                "it has {found} and the header has {}; look for a stray delimiter or quote",
-                header.len()
-            );
+        if let Some(reason) = objection(&record, &header) {
             sheet.rejected.push(Rejection { place, reason });
             continue;
         }
@@ -110,6 +105,21 @@ pub(super) fn read(text: &str) -> Result<Sheet, FormatError> {
         }
     }
     Ok(sheet)
+}
+
+/// Why a record is not one molecule under this header.
+fn objection(record: &StringRecord, header: &StringRecord) -> Option<String> {
+    const SUMMARIES: [&str; 5] = ["total", "grand total", "sum", "average", "mean"];
+    if record.len() < width(header) || width(record) > header.len() {
+        let found = count(record.len(), "cell");
+        return Some(format!(
+            "it has {found} and the header has {}; look for a stray delimiter or quote",
+            header.len()
+        ));
+    }
+    let first = record[0].trim();
+    let is_summary = SUMMARIES.iter().any(|word| first.eq_ignore_ascii_case(word));
+    is_summary.then(|| format!("it starts with \"{first}\", like a spreadsheet's summary of the other rows; delete or rename it"))
 }
 
 /// Writes numbers so that they read back exactly, and missing values as empty cells.

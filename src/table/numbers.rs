@@ -16,6 +16,10 @@ const MISSING: [&str; 7] = ["", "na", "n/a", "#n/a", "nan", "null", "none"];
 pub fn parse_cell(cell: &str) -> Option<f64> {
     match fast_float2::parse::<f64, _>(cell) {
         Ok(value) if !value.is_nan() => Some(value),
+        // Word processors and some web pages write a minus as its own character.
+        _ if cell.starts_with('−') => fast_float2::parse(cell.replacen('−', "-", 1))
+            .ok()
+            .filter(|value: &f64| !value.is_nan()),
         _ => MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word)).then_some(f64::NAN),
     }
 }

@@ -67,12 +67,13 @@ fn has_few_values(column: &ArrayRef) -> bool {
         return column.data_type().is_integer();
     };
     let stride = numbers.len().div_ceil(SAMPLE).max(1);
-    let mut sample: Vec<u64> =
-        numbers.values().iter().step_by(stride).map(|value| value.to_bits()).collect();
+    // Runs of zeros compress well and fast without one, so they are no reason for it.
+    let sample = numbers.values().iter().step_by(stride).filter(|&&value| value != 0.0);
+    let mut sample: Vec<u64> = sample.map(|value| value.to_bits()).collect();
     let drawn = sample.len();
     sample.sort_unstable();
     sample.dedup();
-    sample.len() * 4 <= drawn
+    sample.len() * 4 < drawn
 }
 
 pub fn read(bytes: Bytes) -> Result<RecordBatch, ParquetError> {

@@ -18,7 +18,9 @@ fn each_fault_fails_its_stage_and_leaves_those_above_cached() {
         &measurements(90).into_iter().map(|[a, b, c, d, _]| [a, b, c, d, 1.5]).collect::<Vec<_>>(),
     );
     let direct = "model.input=scaled";
-    let cases: &[(&str, &[&str], &[&str], &[&str])] = &[
+    // The data, the overrides, the stages that fail, and phrases of the error.
+    type Words<'a> = &'a [&'a str];
+    let cases: &[(&str, Words, Words, Words)] = &[
         (&good, &["molecules.path=absent.csv"], &["molecules"], &["absent.csv", "check the path"]),
         ("", &[], &["molecules"], &["data.csv", "no records"]),
         (
@@ -27,6 +29,7 @@ fn each_fault_fails_its_stage_and_leaves_those_above_cached() {
             &["molecules"],
             &["data.csv", "line 6", "7 cells", "on_invalid"],
         ),
+        (&format!("{good}Total,1,2,3,4,5\n"), &[], &["molecules"], &["line 92", "summary"]),
         (&good.replace("m5,", "m4,"), &[], &["molecules"], &["line 7", "\"m4\"", "line 6"]),
         (&good, &["features.columns=['e']"], &["features"], &["`e` is not a property", "data.csv"]),
         (&with_cell(0, "oops"), &[], &["features"], &["`a` is not numeric", "row 5", "m4", "oops"]),
@@ -120,4 +123,14 @@ fn a_coulomb_matrix_needs_a_geometry() {
     let path =
         format!("molecules.path={}", repository("tests/data/cm_without_geometry.csv").display());
     Study::new(GEOMETRIES).try_run(&[&path]).refused(1, &["3D coordinates with hydrogens"]);
+}
+
+#[test]
+fn decimal_commas_are_read_unless_they_are_ambiguous() {
+    let study = Study::new(CHAIN);
+    let with_cell =
+        |cell: &str| study.write("data.csv", format!("a;b;c;d;y\n−1,5;0;0;0;0\n{cell};0;0;0;0\n"));
+    assert_eq!(numbers(&with_cell("2").export("features", &[]), "a"), [-1.5, 2.0]);
+    with_cell("1.041,05").try_run(&[]).refused(1, &["row 2", "1.041,05"]);
+    with_cell("1.041").try_run(&[]).refused(1, &["`a` is not numeric"]);
 }

@@ -7,6 +7,7 @@ pub mod mars;
 pub mod mlp;
 mod regressor;
 pub mod ridge;
+mod white_box;
 
 pub use regressor::Regressor;
 

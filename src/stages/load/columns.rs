@@ -1,6 +1,7 @@
 //! Which of a file's columns are ids, SMILES, numbers or text.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use arrow_array::StringArray;
 use arrow_array::cast::AsArray;
@@ -47,7 +48,7 @@ pub fn as_text(column: &ArrayRef) -> ArrayRef {
                 .values()
                 .iter()
                 .map(|number| (!number.is_nan()).then(|| number.to_string()));
-            std::sync::Arc::new(cells.collect::<StringArray>())
+            Arc::new(cells.collect::<StringArray>())
         }
         None => column.clone(),
     }
@@ -83,20 +84,21 @@ fn frame_names(sheet: &Sheet) -> Option<usize> {
 pub fn typed(cells: &RecordBatch, smiles: Option<usize>, decimal_commas: bool) -> Vec<ArrayRef> {
     let columns = cells.columns().par_iter().enumerate().map(|(index, column)| {
         let text = column.as_string_opt::<i32>().filter(|_| Some(index) != smiles);
-        text.and_then(|text| numbers(text, decimal_commas))
-            .map_or_else(|| column.clone(), table::floats)
+        let Some(text) = text else { return column.clone() };
+        let column = if decimal_commas { with_decimal_points(text) } else { column.clone() };
+        table::as_numbers(&column).map_or(column, table::floats)
     });
     columns.collect()
 }
 
-fn numbers(text: &StringArray, decimal_commas: bool) -> Option<Vec<f64>> {
-    let cells = || text.iter().map(Option::unwrap_or_default);
-    let with_points = cells().map(parse_cell).collect::<Option<_>>();
-    // Beside `1,5`, the cell `1.234` may mean over a thousand, so a mixed column stays text.
-    let with_commas = || {
-        cells()
-            .map(|cell| parse_cell(&cell.replace(',', ".")).filter(|_| !cell.contains('.')))
-            .collect()
+/// Rewrites `1,5` as `1.5`. Beside it `1.234` may mean over a thousand, so a column with both is left as it is.
+fn with_decimal_points(text: &StringArray) -> ArrayRef {
+    let is_mixed =
+        text.iter().flatten().any(|cell| cell.contains('.') && parse_cell(cell).is_some());
+    let rewrite = |cell: &str| {
+        Some(cell.replace(',', "."))
+            .filter(|number| !is_mixed && parse_cell(number).is_some())
+            .unwrap_or_else(|| cell.into())
     };
-    with_points.or_else(|| decimal_commas.then(with_commas)?)
+    Arc::new(text.iter().map(|cell| cell.map(rewrite)).collect::<StringArray>())
 }

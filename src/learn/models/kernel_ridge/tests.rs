@@ -80,7 +80,7 @@ fn shared_folds_and_a_lone_fit_equal_the_formula() {
 }
 
 #[test]
-fn the_leave_one_out_error_is_that_of_really_leaving_rows_out() {
+fn the_closed_form_errors_are_those_of_really_leaving_rows_out() {
     let (columns, labels) = sample(25);
     let setting = Setting { kernel: Kernel::Gaussian, width: 0.5, penalty: 1e-3 };
     let error = |row: usize| {
@@ -91,6 +91,14 @@ fn the_leave_one_out_error_is_that_of_really_leaving_rows_out() {
     let found =
         tuning::leave_one_out_error(setting, &distances, &(0..25).collect::<Vec<_>>(), &labels);
     assert!((found - (0..25).map(error).sum::<f64>() / 25.0).abs() < 1e-10);
+
+    let from_earlier = |row: usize| {
+        (plain(setting, &columns, &(0..row).collect::<Vec<_>>(), &labels, mean(&labels), row)
+            - labels[row])
+            .abs()
+    };
+    let found = tuning::running_error(setting, &distances, &(0..25).collect::<Vec<_>>(), &labels);
+    assert!((found - (16..25).map(from_earlier).sum::<f64>() / 9.0).abs() < 1e-10);
 }
 
 #[test]

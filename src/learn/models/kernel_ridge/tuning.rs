@@ -1,4 +1,4 @@
-//! The choice of width and penalty, by leave-one-out error on samples of the training rows.
+//! The choice of width and penalty, by held-out error on growing samples of the training rows.
 //!
 //! Widths are powers of two and penalties powers of ten. Folds then tend to agree, and share their work.
 
@@ -10,22 +10,41 @@ use rayon::prelude::*;
 
 use super::distances::Pairwise;
 use super::{Kernel, KernelRidgeParams, Setting};
-use crate::learn::LearnError;
 use crate::learn::linalg::{Singular, eliminate};
 use crate::learn::models::evenly_spread;
 use crate::learn::stats::mean;
+use crate::learn::{LearnError, Seed};
 
-/// A grid is tried on the first sample, and each larger one moves on from the best so far.
-const SAMPLES: [usize; 3] = [250, 700, 1600];
+/// A grid is tried on the first sample, and each larger one moves on from the best so far. The best
+/// kernel narrows as rows are added, so a small sample alone would choose too wide a one.
+const ROUNDS: [Round; 4] = [
+    Round { least: 0, rows: 250, error: leave_one_out_error, steps: &[] },
+    Round { least: 0, rows: 700, error: leave_one_out_error, steps: ANY_WAY },
+    Round { least: 1200, rows: 2000, error: running_error, steps: ANY_WAY },
+    Round { least: 3000, rows: 4000, error: running_error, steps: FINER },
+];
+/// The error's valley runs toward wider kernels with smaller penalties, hence the diagonals.
+const ANY_WAY: &[Point] = &[[0, 1], [1, 0], [-1, 0], [0, -1], [-1, 1], [1, -1]];
+/// The two ways in which more rows can fit more detail.
+const FINER: &[Point] = &[[-1, 0], [0, -1]];
 /// As powers of two of the median distance.
 const WIDTHS: [i32; 2] = [-4, 12];
 /// As powers of ten. A smaller one would drown in the rounding of a large kernel.
 const PENALTIES: [i32; 2] = [-11, 2];
-/// The share of the error that a step must remove, so that rounding never decides one.
-const WORTH_A_STEP: f64 = 1e-3;
+/// The share of the error that a step must remove. Less is within the noise of a sample.
+const WORTH_A_STEP: f64 = 0.01;
 
 /// The powers of a width and a penalty.
 type Point = [i32; 2];
+
+struct Round {
+    /// With fewer training rows it would add too little to the round before.
+    least: usize,
+    /// The most that it samples.
+    rows: usize,
+    error: fn(Setting, &Pairwise, &[u32], &[f64]) -> f64,
+    steps: &'static [Point],
+}
 
 /// Calls `fit` with what the user fixed, and with the best choice of the rest.
 pub fn with_best_setting<T>(
@@ -66,7 +85,7 @@ impl<'a> Search<'a> {
         rows: &'a [u32],
         target: &'a [f64],
     ) -> Result<Self, LearnError> {
-        let sample = evenly_spread(rows.len(), SAMPLES[0]);
+        let sample = evenly_spread(rows.len(), ROUNDS[0].rows);
         let pairs = sample.iter().enumerate().flat_map(|(count, &i)| {
             sample[..count].iter().map(move |&j| distances.between(rows[i], rows[j]))
         });
@@ -108,31 +127,33 @@ impl<'a> Search<'a> {
         let mut candidates: Vec<Point> = penalties
             .flat_map(|penalty| widths.clone().map(move |width| [width, penalty]))
             .collect();
-        for size in SAMPLES {
-            candidates = vec![self.descend(&evenly_spread(self.rows.len(), size), candidates)];
-            if size >= self.rows.len() {
-                break;
-            }
+        for round in ROUNDS.iter().filter(|round| self.rows.len() >= round.least) {
+            candidates = vec![self.descend(round, candidates)];
         }
         self.setting(candidates[0])
     }
 
     /// Goes from the best of `candidates` to better neighbours, until there is none.
-    fn descend(&self, sample: &[usize], mut candidates: Vec<Point>) -> Point {
+    fn descend(&self, round: &Round, mut candidates: Vec<Point>) -> Point {
+        let mut sample = evenly_spread(self.rows.len(), round.rows);
+        // Files are often sorted, and `running_error` needs the late rows to be like the early ones.
+        Seed::new(0).rng().shuffle(&mut sample);
         let rows: Vec<u32> = sample.iter().map(|&index| self.rows[index]).collect();
         let target: Vec<f64> = sample.iter().map(|&index| self.target[index]).collect();
         let mut errors: BTreeMap<Point, f64> = BTreeMap::new();
         let mut current = None;
         loop {
-            let untried = candidates.par_iter().filter(|point| !errors.contains_key(*point));
-            let tried: Vec<_> = untried
-                .map(|&point| {
-                    (
-                        point,
-                        leave_one_out_error(self.setting(point), self.distances, &rows, &target),
-                    )
-                })
-                .collect();
+            let untried: Vec<Point> =
+                candidates.iter().copied().filter(|point| !errors.contains_key(point)).collect();
+            let measure = |&point: &Point| {
+                (point, (round.error)(self.setting(point), self.distances, &rows, &target))
+            };
+            // A large factorisation is parallel inside, and several at once would only cost memory.
+            let tried: Vec<_> = if rows.len() > 1000 {
+                untried.iter().map(measure).collect()
+            } else {
+                untried.par_iter().map(measure).collect()
+            };
             errors.extend(tried);
             let better = |best: Point, &point: &Point| {
                 if errors[&point] < errors[&best] * (1.0 - WORTH_A_STEP) { point } else { best }
@@ -141,8 +162,7 @@ impl<'a> Search<'a> {
             if current.replace(best) == Some(best) {
                 return best;
             }
-            // The error's valley runs toward wider kernels with smaller penalties, hence the diagonals.
-            let steps = [[0, 0], [0, 1], [1, 0], [-1, 0], [0, -1], [-1, 1], [1, -1]];
+            let steps = [[0, 0]].iter().chain(round.steps);
             let is_inside = |point: &Point| {
                 point
                     .iter()
@@ -150,12 +170,27 @@ impl<'a> Search<'a> {
                     .all(|(power, [least, greatest])| (least..=greatest).contains(power))
             };
             candidates = steps
-                .into_iter()
                 .map(|step| [best[0] + step[0], best[1] + step[1]])
                 .filter(is_inside)
                 .collect();
         }
     }
+}
+
+/// The kernel's Cholesky factor, above the centred target solved against it.
+fn factorise(
+    setting: Setting,
+    distances: &Pairwise,
+    rows: &[u32],
+    target: &[f64],
+) -> Result<Mat<f64>, Singular> {
+    let (mut factor, centre) = (setting.matrix(distances, rows, 1), mean(target));
+    factor
+        .row_mut(rows.len())
+        .iter_mut()
+        .zip(target)
+        .for_each(|(cell, label)| *cell = label - centre);
+    eliminate(factor.as_mut(), rows.len()).map(|()| factor)
 }
 
 /// The mean absolute error with each row left out in turn: its weight over its entry on the inverse's diagonal.
@@ -165,12 +200,9 @@ pub fn leave_one_out_error(
     rows: &[u32],
     target: &[f64],
 ) -> f64 {
-    let (size, centre) = (rows.len(), mean(target));
-    let mut factor = setting.matrix(distances, rows, 1);
-    factor.row_mut(size).iter_mut().zip(target).for_each(|(cell, label)| *cell = label - centre);
-    if eliminate(factor.as_mut(), size).is_err() {
+    let (size, Ok(factor)) = (rows.len(), factorise(setting, distances, rows, target)) else {
         return f64::INFINITY;
-    }
+    };
     let mut inverse = Mat::zeros(size, size);
     invert_lower_triangular(inverse.as_mut(), factor.get(..size, ..), Par::Seq);
     let whitened = factor.row(size).transpose().to_owned();
@@ -179,4 +211,14 @@ pub fn leave_one_out_error(
         (column.transpose() * whitened.get(row..) / column.squared_norm_l2()).abs()
     };
     (0..size).map(error).sum::<f64>() / size as f64
+}
+
+/// The mean absolute error of the last third of the rows, each predicted from all rows before it.
+/// The factorisation holds these errors already, so it costs half as much as leaving each out.
+pub fn running_error(setting: Setting, distances: &Pairwise, rows: &[u32], target: &[f64]) -> f64 {
+    let (size, late) = (rows.len(), 2 * rows.len() / 3..rows.len());
+    factorise(setting, distances, rows, target).map_or(f64::INFINITY, |factor| {
+        late.clone().map(|row| (factor[(size, row)] * factor[(row, row)]).abs()).sum::<f64>()
+            / late.len() as f64
+    })
 }

@@ -5,9 +5,9 @@ use super::linear::Linear;
 use super::split::{Cut, Group, Moments};
 use super::tree::{Leaf, Tree};
 use crate::learn::models::forest::growth::threshold_between;
-use crate::learn::models::mars::columns::{Data, extremes, out_of_range};
-use crate::learn::models::mars::formula::{Factor, Formula, Shape, Term};
-use crate::learn::models::mars::least_squares::clearly_above;
+use crate::learn::models::white_box::columns::{Data, extremes, out_of_range};
+use crate::learn::models::white_box::formula::{Factor, Formula, Shape, Term};
+use crate::learn::models::white_box::least_squares::clearly_above;
 use crate::learn::{LearnError, simd};
 
 /// A node with less than this share of the root's deviation is not split.

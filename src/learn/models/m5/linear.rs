@@ -4,8 +4,10 @@ use faer::Mat;
 
 use super::split::{Moments, Sample};
 use crate::learn::linalg::add_gram;
-use crate::learn::models::mars::columns::Data;
-use crate::learn::models::mars::least_squares::{LeastSquares, add_scaled, clearly_above, dot};
+use crate::learn::models::white_box::columns::Data;
+use crate::learn::models::white_box::least_squares::{
+    LeastSquares, add_scaled, clearly_above, dot,
+};
 
 /// A column with less than this share of its variance outside the earlier ones is left out.
 const DEPENDENT: f64 = 1e-7;

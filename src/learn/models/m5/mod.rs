@@ -24,8 +24,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Regressor;
 use super::forest::growth::bootstrap;
-use super::mars::columns::Data;
-use super::mars::formula::quoted;
+use crate::learn::models::white_box::columns::Data;
+use crate::learn::models::white_box::formula::quoted;
 use crate::learn::{LearnError, Matrix, Progress, Seed, stats};
 pub use params::M5Params;
 use tree::Tree;

@@ -2,7 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
-use crate::learn::models::mars::columns::{Data, Entry};
+use crate::learn::models::white_box::columns::{Data, Entry};
 use crate::learn::simd::Arch;
 
 /// A row of the training data.

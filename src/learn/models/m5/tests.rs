@@ -1,7 +1,9 @@
 use super::linear::Linear;
 use super::split::{Group, Moments, Sample};
 use super::*;
-use crate::learn::models::mars::checks::{self, Columns, NAMES, fit, least_error, predict, sample};
+use crate::learn::models::white_box::checks::{
+    self, Columns, NAMES, fit, least_error, predict, sample,
+};
 use crate::learn::simd;
 use crate::learn::stats::{Scale, Scores};
 

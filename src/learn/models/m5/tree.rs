@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::learn::Matrix;
-use crate::learn::models::mars::formula::{Formula, exact, quoted};
+use crate::learn::models::white_box::formula::{Formula, exact, quoted};
 
 /// A split leaves a fifth of the rows on each side, so no tree is too deep for recursion.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,11 +3,13 @@
 use rayon::prelude::*;
 
 use super::MarsParams;
-use super::columns::Data;
-use super::formula::{Factor, Shape};
 use super::knots::{Knot, Parent, Scanner};
-use super::least_squares::{LeastSquares, add_scaled, clearly_above, dot};
 use super::projection::Overlap;
+use crate::learn::models::white_box::columns::Data;
+use crate::learn::models::white_box::formula::{Factor, Shape};
+use crate::learn::models::white_box::least_squares::{
+    LeastSquares, add_scaled, clearly_above, dot,
+};
 use crate::learn::{Progress, simd, stats};
 
 /// A sum of squares of the scaled target that is no more than rounding.

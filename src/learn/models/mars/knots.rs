@@ -4,10 +4,10 @@
 //! hinge `b max(0, x - t)`. One pass from the highest `x` down updates the hinge's products with
 //! itself, the residuals and the model's axes (Friedman 1991, equation 52), and ends at the line.
 
-use super::columns::Entry;
 use super::forward::{Basis, DEPENDENT, Product};
-use super::least_squares::clearly_above;
 use super::projection::{AXES, Block, Overlap, Path, Projection};
+use crate::learn::models::white_box::columns::Entry;
+use crate::learn::models::white_box::least_squares::clearly_above;
 use crate::learn::simd::Arch;
 
 /// The chance that a run of noise passes for a knot, in Friedman's rules for the spans.

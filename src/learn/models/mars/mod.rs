@@ -5,13 +5,8 @@
 //! counted among those where the parent term is not zero, as in Friedman's paper. And `max_terms`
 //! counts the terms that enter, where earth's `nk` counts two a step even if only one does.
 
-#[cfg(test)]
-pub(super) mod checks;
-pub(super) mod columns;
-pub(super) mod formula;
 mod forward;
 mod knots;
-pub(super) mod least_squares;
 mod params;
 mod projection;
 #[cfg(test)]
@@ -23,11 +18,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Regressor;
+use crate::learn::models::white_box::columns::{Data, out_of_range};
+use crate::learn::models::white_box::formula::{Factor, Formula, Term};
+use crate::learn::models::white_box::least_squares::{LeastSquares, dot};
 use crate::learn::{LearnError, Matrix, Progress, Seed, stats};
-use columns::{Data, out_of_range};
-use formula::{Factor, Formula, Term};
 use forward::Basis;
-use least_squares::{LeastSquares, dot};
 pub use params::MarsParams;
 
 /// A constant plus products of hinge functions.

@@ -1,10 +1,12 @@
 use pulp::{Scalar128b, Scalar512b, Simd};
 
-use super::checks::{self, Columns, NAMES, fit, least_error, predict, sample};
-use super::formula::{Shape, quoted};
 use super::knots::{Parent, Scanner};
 use super::projection::{AXES, Block, Overlap, Path, Projection};
 use super::*;
+use crate::learn::models::white_box::checks::{
+    self, Columns, NAMES, fit, least_error, predict, sample,
+};
+use crate::learn::models::white_box::formula::{Shape, quoted};
 use crate::learn::{Silent, simd};
 
 fn deep() -> MarsParams {

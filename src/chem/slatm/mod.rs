@@ -1,26 +1,23 @@
 //! SLATM, the spectrum of London and Axilrod-Teller-Muto potentials (Huang and von Lilienfeld 2020),
 //! for a whole molecule. Grids, constants and the order of the columns are qmllib's, in ångström.
 
+mod grid;
+
 use std::collections::{BTreeMap, HashSet};
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::PI;
 use std::sync::OnceLock;
 
+use pulp::{Simd, WithSimd};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Descriptor, Geometry, Molecule, MoleculeError, element};
 use crate::learn::simd;
+use grid::{Grid, Peaks};
 
-/// The width of each peak, in ångström or radians.
-const SIGMA: f64 = 0.05;
-/// The grids' nominal step; each is stretched a little to end on its last point.
-const STEP: f64 = 0.03;
 const SHORTEST_DISTANCE: f64 = 0.1;
 /// The angle grid reaches this far beyond 0 and 180 degrees.
 const ANGLE_MARGIN: f64 = 20.0 * PI / 180.0;
-/// The grid points that a peak covers. Beyond them it is below 1e-14 of its height.
-const WINDOW: usize = 28;
-const HALF: usize = WINDOW / 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -106,10 +103,26 @@ impl Descriptor for Slatm {
         let (singles, rest) = row.split_at_mut(self.elements.len());
         kinds.iter().for_each(|&kind| singles[kind] += f64::from(self.elements[kind]));
         let (pairs, triples) = rest.split_at_mut(self.pairs.len() * self.plan().distances.points);
-        simd::level().dispatch(
-            #[inline(always)]
-            || self.add_spectra(&geometry, &kinds, pairs, triples),
-        )
+        simd::level().dispatch(Spectra { layout: self, geometry, kinds: &kinds, pairs, triples })
+    }
+}
+
+/// One molecule's spectra, to be compiled for each level of vector instructions.
+struct Spectra<'a> {
+    layout: &'a Slatm,
+    geometry: Geometry<'a>,
+    /// The position of each atom's element in the layout.
+    kinds: &'a [usize],
+    pairs: &'a mut [f64],
+    triples: &'a mut [f64],
+}
+
+impl WithSimd for Spectra<'_> {
+    type Output = Result<(), MoleculeError>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> Self::Output {
+        self.layout.add_spectra(&self.geometry, self.kinds, self.pairs, self.triples)
     }
 }
 
@@ -130,12 +143,17 @@ impl Slatm {
         let charge = |atom: usize| f64::from(geometry.atomic_numbers[atom]);
         let lengths: Vec<f64> =
             (0..atoms * atoms).map(|pair| geometry.distance(pair / atoms, pair % atoms)).collect();
+        let (mut distances, mut angles) = (Peaks::default(), Peaks::default());
         for i in 0..atoms {
             for j in (0..i).filter(|j| lengths[i * atoms + j] <= self.cutoff) {
                 let ij = lengths[i * atoms + j];
                 if ij < self.cutoff {
-                    let spectrum = &mut pairs[plan.pair_starts[kinds[i] * count + kinds[j]]..];
-                    plan.distances.add_peak(spectrum, ij, 0.0, charge(i) * charge(j));
+                    distances.push(
+                        plan.pair_starts[kinds[i] * count + kinds[j]],
+                        ij,
+                        0.0,
+                        charge(i) * charge(j),
+                    );
                 }
                 for k in 0..j {
                     let (ik, jk) = (lengths[i * atoms + k], lengths[j * atoms + k]);
@@ -163,15 +181,13 @@ impl Slatm {
                                 what: format!("the angle {elements}"),
                             });
                         };
-                        plan.angles.add_peak(
-                            &mut triples[start..],
-                            own.acos(),
-                            height,
-                            height * others,
-                        );
+                        angles.push(start, own, height, height * others);
                     }
                 }
             }
+            angles.centres.iter_mut().for_each(|cosine| *cosine = grid::arc_cosine(*cosine));
+            plan.angles.add(&mut angles, triples);
+            plan.distances.add(&mut distances, pairs);
         }
         Ok(())
     }
@@ -207,63 +223,6 @@ impl Plan {
                 (Some(start), Some(start));
         }
         Self { distances, angles, pair_starts, triple_starts }
-    }
-}
-
-/// Evenly spaced points on which Gaussian peaks are summed.
-#[derive(Debug)]
-struct Grid {
-    first: f64,
-    step: f64,
-    points: usize,
-    /// The factor of a peak's height that varies along the grid.
-    profile: Vec<f64>,
-    /// A normalised peak that is centred on point [`HALF`] of the window.
-    shape: [f64; WINDOW],
-}
-
-impl Grid {
-    fn new(first: f64, last: f64, profile: fn(f64) -> f64) -> Self {
-        let points = ((last - first) / STEP) as usize + 1;
-        let step = (last - first) / (points - 1) as f64;
-        let shape = |at: usize| {
-            STEP / (SIGMA * TAU.sqrt())
-                * (-0.5 * ((at as f64 - HALF as f64) * step / SIGMA).powi(2)).exp()
-        };
-        let profile = (0..points).map(|point| profile(first + point as f64 * step)).collect();
-        Self { first, step, points, profile, shape: std::array::from_fn(shape) }
-    }
-
-    /// Adds a peak at `centre` whose height at each point is `constant + varying * profile`.
-    ///
-    /// Moving a Gaussian multiplies it by a geometric series, so a whole peak costs two exponentials.
-    #[inline(always)]
-    fn add_peak(&self, spectrum: &mut [f64], centre: f64, constant: f64, varying: f64) {
-        let place = (centre - self.first) / self.step;
-        let nearest = ((place + 0.5) as usize).min(self.points - 1);
-        let (shift, sharpness) = (place - nearest as f64, (self.step / SIGMA).powi(2));
-        let ratio = (sharpness * shift).exp();
-        let (start, square) =
-            ((-sharpness * shift * (0.5 * shift + HALF as f64)).exp(), ratio * ratio);
-        let mut series = [start, start * ratio, start * square, start * square * ratio];
-        let mut peak = self.shape;
-        for values in peak.as_chunks_mut::<4>().0 {
-            *values = std::array::from_fn(|lane| values[lane] * series[lane]);
-            series = series.map(|term| term * (square * square));
-        }
-        let add = |cells: &mut [f64], peak: &[f64], profile: &[f64]| {
-            for ((cell, value), factor) in cells.iter_mut().zip(peak).zip(profile) {
-                *cell += value * (constant + varying * factor);
-            }
-        };
-        match nearest.checked_sub(HALF) {
-            // A whole window has a known length, which the compiler turns into vector instructions.
-            Some(first) if first + WINDOW <= self.points => {
-                add(&mut spectrum[first..][..WINDOW], &peak, &self.profile[first..][..WINDOW])
-            }
-            Some(first) => add(&mut spectrum[first..], &peak, &self.profile[first..]),
-            None => add(spectrum, &peak[HALF - nearest..], &self.profile),
-        }
     }
 }
 
