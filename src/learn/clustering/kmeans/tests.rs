@@ -93,15 +93,18 @@ fn an_empty_cluster_takes_the_farthest_row() {
 #[test]
 fn restarts_help_and_threads_change_nothing() {
     let columns = Case { shape: Shape::Correlated, rows: 2000, width: 10, seed: 3 }.columns();
-    let run = |restarts, threads| {
+    let run = |restarts, seed, threads| {
         let params = KmeansParams { restarts, ..params(20) };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| {
-            kmeans(&params, &Matrix::from_columns(&columns), Seed::new(1), &Silent).unwrap()
+            kmeans(&params, &Matrix::from_columns(&columns), Seed::new(seed), &Silent).unwrap()
         })
     };
-    assert_eq!(run(10, 1), run(10, 3));
-    assert!(run(10, 1).inertia < run(1, 1).inertia);
+    assert_eq!(run(5, 0, 1), run(5, 0, 3));
+    // The first start is sometimes the best.
+    let gains = [0, 1, 2, 3]
+        .map(|seed| run(1, seed, 1).inertia.unwrap() - run(5, seed, 1).inertia.unwrap());
+    assert!(gains.iter().all(|&gain| gain >= 0.0) && gains.iter().any(|&gain| gain > 0.0));
 }
 
 #[test]

@@ -81,3 +81,19 @@ fn empty_and_missing_input() {
     assert_eq!(run(&Matrix::new(2, vec![])), Ok(vec![0, 0]));
     assert_eq!(run(&Matrix::new(2, vec![&[1.0, f64::NAN]])), Err(out_of_range()));
 }
+
+#[test]
+fn wide_lanes_screen_and_measure_as_one_lane_does() {
+    let columns = Case { shape: Shape::Counts, rows: PANEL, width: 70, seed: 3 }.columns();
+    let features = Matrix::from_columns(&columns);
+    let rows = Rows::<f64>::copy(&features, &[0.0; 70], 0..PANEL);
+    let sketches = Projection::new(&features, 18.1).sketch(Arch::Scalar, &rows).unwrap();
+    let mut panel = Panel::new();
+    sketches.iter().enumerate().for_each(|(place, sketch)| panel.set(place, sketch));
+    for (row, sketch) in sketches.iter().enumerate() {
+        assert_eq!(panel.screen(pulp::Scalar512b, sketch), panel.screen(pulp::Scalar, sketch));
+        // Sums of small integers are exact in any order.
+        let squared = f64::squared_distance(pulp::Scalar512b, rows.get(0), rows.get(row));
+        assert_eq!(squared.sqrt(), distance(&columns, 0, row));
+    }
+}

@@ -246,3 +246,29 @@ impl<const D: usize> WithSimd for Pairs<'_, D> {
         (total, slopes)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_lanes_agree_with_one_lane() {
+        let columns =
+            [1.0, 2.0, 3.0].map(|rate| (0..70).map(|row| (rate * f64::from(row)).sin()).collect());
+        let rows: Vec<usize> = (0..70).collect();
+        let stress =
+            Stress::new(&Matrix::from_columns(&columns), &rows.chunks(1).collect::<Vec<_>>(), 1.0);
+        let axes =
+            [1.5f32, 2.5].map(|rate| (0..2 * STRIP).map(|row| (rate * row as f32).cos()).collect());
+        let pairs = || Pairs { stress: &stress, strip: &stress.strips[1], axes: &axes };
+        let (wide, plain) = (pairs().with_simd(pulp::Scalar512b), pairs().with_simd(pulp::Scalar));
+        assert!((wide.0 / plain.0 - 1.0).abs() < 1e-5);
+        assert!(
+            wide.1
+                .concat()
+                .iter()
+                .zip(plain.1.concat())
+                .all(|(a, b)| (a - b).abs() < 1e-4 * (1.0 + b.abs()))
+        );
+    }
+}

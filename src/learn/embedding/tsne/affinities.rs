@@ -12,7 +12,7 @@ const NEGLIGIBLE: f64 = 1e-15;
 
 /// A symmetric sparse matrix whose entries add up to 1.
 pub struct Affinities {
-    /// The nonzero entries of each row, by column.
+    /// The nonzero entries of each row.
     pub rows: Vec<Vec<Link>>,
 }
 
@@ -54,6 +54,19 @@ impl Affinities {
             links
         };
         Ok(Self { rows: outgoing.into_par_iter().zip(incoming).map(merge).collect() })
+    }
+
+    /// The same matrix with its rows and columns in another order.
+    pub fn reordered(&self, order: &[u32]) -> Self {
+        let mut places = vec![0; order.len()];
+        (0..).zip(order).for_each(|(place, &row)| places[row as usize] = place);
+        let renumber = |link: &Link| Link { other: places[link.other as usize], ..*link };
+        Self {
+            rows: order
+                .par_iter()
+                .map(|&row| self.rows[row as usize].iter().map(renumber).collect())
+                .collect(),
+        }
     }
 }
 

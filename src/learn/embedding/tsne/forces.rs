@@ -195,7 +195,7 @@ impl<const D: usize> WithSimd for GroupForces<'_, D> {
     }
 }
 
-/// Asks for links ahead of their use, since the tree visits rows in an order that the processor cannot
+/// Asks for links ahead of their use, since each row's lie in a place that the processor cannot
 /// guess. Only a hint, which stable Rust offers on x86 alone.
 #[inline(always)]
 fn prefetch(_links: &[Link]) {
@@ -204,5 +204,20 @@ fn prefetch(_links: &[Link]) {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
         // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
         unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_lanes_ignore_what_lies_past_the_end() {
+        let mut sources = Sources::new();
+        (0..40).for_each(|index| sources.set(index, [2.0, 1.0, 1.0], 1.0));
+        let vectors = sources.close::<pulp::Scalar512b>(19);
+        // At a squared distance of 6 the closeness is 1/4, and the similarity 1/8.
+        let found = sources.act_on::<_, true>(pulp::Scalar512b, vectors, [0.0; 3]);
+        assert_eq!(found, ([-2.0, -1.0, -1.0].map(|offset| offset * 19.0 / 32.0), 19.0 / 8.0));
     }
 }

@@ -67,7 +67,7 @@ pub fn tsne(
     );
     let (start, affinities) = (start?.coordinates, affinities?);
     Ok(match dimensions {
-        2 => descend::<2>(&affinities, &start, params.iterations, progress),
-        _ => descend::<3>(&affinities, &start, params.iterations, progress),
+        2 => descend::<2>(affinities, &start, params.iterations, progress),
+        _ => descend::<3>(affinities, &start, params.iterations, progress),
     })
 }

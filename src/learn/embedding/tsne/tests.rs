@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::affinities::{Link, conditional};
-use super::descent::{ANGLE, Layout};
+use super::descent::Layout;
 use super::*;
 use crate::learn::neighbors::tests::{Case, Shape, config};
 use crate::learn::neighbors::{Neighbor, nearest};
@@ -60,17 +60,17 @@ proptest! {
 fn check_gradient<const D: usize>() {
     let columns = Case { shape: Shape::Correlated, rows: 400, width: 6, seed: 1 }.columns();
     let affinities = Affinities::new(&Matrix::from_columns(&columns), 10.0).unwrap();
-    let mut layout = Layout::<D>::new(&columns, 1.0);
-    let field = layout.field(&affinities, true);
+    let mut layout = Layout::<D>::new(affinities, &columns, 1.0);
+    let field = layout.field(true);
     for at in [0, 77, 399] {
         let nudged = |step: f64| {
             let mut map = columns[..D].to_vec();
             map[1][field.points[at].row as usize] += step;
-            plain_divergence(&affinities, &map)
+            plain_divergence(field.affinities, &map)
         };
         let slope = (nudged(1e-4) - nudged(-1e-4)) / 2e-4;
         for level in simd::levels() {
-            for (angle, tolerance) in [(0.0, 1e-4), (ANGLE, 0.1)] {
+            for (angle, tolerance) in [(0.0, 1e-4), (0.3, 0.1)] {
                 let (forces, similarity) = field.forces(level, angle);
                 let force = forces.concat()[at];
                 let (attraction, repulsion) =

@@ -117,7 +117,7 @@ impl<const D: usize> Tree<D> {
                 below += usize::from(is_below);
             }
             // Points on one spot are simply halved.
-            let cut = if below % count == 0 { count / 2 } else { below };
+            let cut = if below == 0 || below == count { count / 2 } else { below };
             self.split(&mut points[..cut], first, count);
             self.split(&mut points[cut..], first + cut, count);
         }
