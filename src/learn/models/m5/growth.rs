@@ -101,10 +101,11 @@ impl Grower<'_> {
         let target = &self.data.target;
         let moments = Moments::of(&group.samples, target);
         let range = extremes(group.samples.iter().map(|sample| target[sample.row]));
-        let splittable = moments.weight >= self.params.min_leaf as f64
+        let splittable = moments.weight >= 2.0 * self.params.min_leaf as f64
             && clearly_above(moments.deviation, SETTLED * self.deviation);
-        let Some(cut) =
-            splittable.then(|| group.best_cut(simd::level(), target, moments)).flatten()
+        let Some(cut) = splittable
+            .then(|| group.best_cut(simd::level(), target, moments, self.params.min_leaf))
+            .flatten()
         else {
             return Node::leaf(Linear::mean(moments), moments.weight, range, Vec::new());
         };

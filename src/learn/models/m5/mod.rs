@@ -1,7 +1,8 @@
 //! M5' model trees (Quinlan 1992; Wang and Witten 1997), with the constants of Weka's M5P.
 //!
-//! Four things differ from Weka:
+//! Five things differ from Weka:
 //!
+//! - Every leaf has `min_leaf` rows. Weka only stops splitting below that, so its leaves can have two.
 //! - Splits reduce the standard deviation, as in the papers, not the fifth root of the variance.
 //! - A node's model may use the columns tested above it as well as those tested below, since a
 //!   column that mattered enough to split on usually still has a slope on either side.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct M5Params {
-    /// A group of fewer training molecules than this is not split, as with Weka's `-M`.
+    /// The fewest training molecules under a rule.
     #[schemars(range(min = 1, max = 1_000_000_000))]
     pub min_leaf: usize,
     /// The number of trees; more than one are each grown on a bootstrap sample, and averaged.

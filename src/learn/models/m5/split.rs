@@ -75,8 +75,14 @@ impl Group {
     }
 
     /// The cut with the least sum over both sides of weight times deviation. Of equals, the highest
-    /// in the first column. As in Weka, each side keeps more than a fifth of the weight.
-    pub fn best_cut(&self, level: Arch, target: &[f64], moments: Moments) -> Option<Cut> {
+    /// in the first column. Each side keeps `min_leaf` rows and, as in Weka, more than a fifth of them.
+    pub fn best_cut(
+        &self,
+        level: Arch,
+        target: &[f64],
+        moments: Moments,
+        min_leaf: usize,
+    ) -> Option<Cut> {
         // Whole numbers whose squares sum exactly in any order, so that columns which make the same
         // two sides tie exactly, whatever the target's unit.
         let scale = ((1u64 << 50) as f64 / moments.weight).sqrt() / moments.deviation;
@@ -86,7 +92,7 @@ impl Group {
         };
         let terms: Vec<[f64; 3]> = self.samples.iter().map(term).collect();
         let total = terms.iter().fold([0.0; 3], |sums, &term| add(sums, term));
-        let least = (moments.weight / 5.0).floor().max(1.0) + 1.0;
+        let least = ((moments.weight / 5.0).floor() + 1.0).max(min_leaf as f64);
         level.dispatch(Search::new(self, &terms, total, least))
     }
 

@@ -45,7 +45,8 @@ fn steps_give_rules_with_merged_bounds() {
 fn smoothing_matches_a_case_worked_by_hand() {
     // The root's line through (0..4, [0, 0, 1, 1]) is 0.4 x - 0.1, and each leaf has two rows.
     let (columns, target) = (vec![vec![0.0, 1.0, 2.0, 3.0]], [0.0, 0.0, 1.0, 1.0]);
-    let model: M5 = fit(&M5Params { prune: false, ..M5Params::default() }, &columns, &target);
+    let model: M5 =
+        fit(&M5Params { min_leaf: 2, prune: false, ..M5Params::default() }, &columns, &target);
     let predicted = predict(&model, &vec![vec![0.25, 0.3, 2.75]]);
     for (found, (leaf, root)) in predicted.iter().zip([(0.0, 0.0), (0.0, 0.02), (1.0, 1.0)]) {
         assert!((found - (2.0 * leaf + 15.0 * root) / 17.0).abs() < 1e-12, "{predicted:?}");
@@ -83,7 +84,7 @@ fn each_cut_is_the_best_of_all() {
     let mut groups = vec![Group::root(&data, &bootstrap(150, &mut Seed::new(1).rng()))];
     while let Some(group) = groups.pop() {
         let moments = Moments::of(&group.samples, &data.target);
-        if group.samples.len() < 8 {
+        if group.samples.len() < 10 {
             continue;
         }
         let mut least = f64::INFINITY;
@@ -92,13 +93,13 @@ fn each_cut_is_the_best_of_all() {
             let (lower, upper): (Vec<Sample>, Vec<Sample>) =
                 group.samples.iter().partition(|sample| column[sample.row] <= column[edge.row]);
             let weight: f64 = lower.iter().map(|sample| sample.weight).sum();
-            if weight.min(moments.weight - weight) > (moments.weight / 5.0).floor() {
+            if weight.min(moments.weight - weight) > (moments.weight / 5.0).floor().max(2.0) {
                 least = least.min(cost([&lower, &upper]));
             }
         }
-        let cut = group.best_cut(simd::level(), &data.target, moments).unwrap();
+        let cut = group.best_cut(simd::level(), &data.target, moments, 3).unwrap();
         for level in simd::levels() {
-            assert_eq!(group.best_cut(level, &data.target, moments), Some(cut));
+            assert_eq!(group.best_cut(level, &data.target, moments, 3), Some(cut));
         }
         assert_ne!(cut.column, 5, "the first of two twins wins");
         let (_, sides) = group.divide(cut);
