@@ -7,7 +7,7 @@ use crate::learn::Progress;
 /// The steps that shape the next direction.
 const MEMORY: usize = 8;
 /// The search ends once [`MEMORY`] steps together lower the value by less than this share.
-const SETTLED: f64 = 1e-4;
+const SETTLED: f64 = 5e-4;
 /// The share of the slope's promise that a step must keep (Armijo's condition).
 const SUFFICIENT: f64 = 1e-4;
 const BACKTRACKS: i32 = 12;

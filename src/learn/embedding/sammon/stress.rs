@@ -215,23 +215,24 @@ impl<const D: usize> WithSimd for Pairs<'_, D> {
             let (mut sum, mut own) = (zero, [zero; D]);
             for at in 0..length {
                 // Starting above zero keeps points on one spot from dividing by it.
-                let (mut gaps, mut squared) = (here, simd.splat_f32s(1e-24));
+                let (mut gaps, mut squared) = (here, simd.splat_f32s(1e-18));
                 for (gap, others) in gaps.iter_mut().zip(others) {
                     *gap = simd.sub_f32s(*gap, others[at]);
                     squared = simd.mul_add_e_f32s(*gap, *gap, squared);
                 }
                 let (distance, wanted) = (simd.sqrt_f32s(squared), row[at]);
-                let error = simd.sub_f32s(distance, wanted);
+
                 let pairs = simd.select_f32s(
                     simd.greater_than_f32s(wanted, zero),
                     simd.mul_f32s(count, counts[at]),
                     zero,
                 );
-                let pull = simd.div_f32s(
-                    simd.mul_f32s(pairs, error),
-                    simd.mul_f32s(distance, simd.max_f32s(wanted, shortest)),
-                );
-                sum = simd.mul_add_e_f32s(pull, simd.mul_f32s(error, distance), sum);
+                // Dividing by the square lets the division run beside the root, and not after it.
+                let weight =
+                    simd.div_f32s(pairs, simd.mul_f32s(squared, simd.max_f32s(wanted, shortest)));
+                let strain = simd.mul_f32s(simd.sub_f32s(distance, wanted), distance);
+                let pull = simd.mul_f32s(weight, strain);
+                sum = simd.mul_add_e_f32s(pull, strain, sum);
                 for axis in 0..D {
                     own[axis] = simd.mul_add_e_f32s(pull, gaps[axis], own[axis]);
                     theirs[axis][at] =
