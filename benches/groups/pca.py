@@ -1,4 +1,4 @@
-"""PCA of the QM9 paper's descriptors, and a few components of a wide matrix."""
+"""PCA of a tall matrix, and a few components of a wide matrix."""
 
 import numpy as np
 from harness import Row
@@ -9,14 +9,10 @@ THREADS = 2
 def rows(bench):
     from peers import embedding
 
-    descriptors = dict(
-        descriptors=dict(kind="featurize", input="molecules", method="mordred"),
-        complete=dict(kind="prune", input="descriptors"),
-        features=dict(kind="zscore", input="complete"),
-    )
+    scaled = dict(features=dict(kind="zscore", input=["coulomb", "counts"]))
     slatm = dict(features=dict(kind="featurize", input="molecules", method="slatm"))
     for case, data_set, stages, wanted in [
-        ("QM9, Mordred, 99% of the variance", "qm9", descriptors, dict(variance=0.99)),
+        ("QM9, Coulomb, 99% of the variance", "qm9", scaled, dict(variance=0.99)),
         ("QM7, SLATM, 10 components", "qm7", slatm, dict(dimensions=10)),
     ]:
         study = bench.study(data_set, **stages, components=dict(kind="embed", input="features", method="pca", **wanted))

@@ -46,3 +46,15 @@ pub fn name(level: Arch) -> &'static str {
         _ => "scalar",
     }
 }
+
+/// Asks for the cache line in which `values` starts. Only a hint, which stable Rust offers on x86 alone.
+#[inline(always)]
+pub(crate) fn prefetch<T>(_values: &[T]) {
+    // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
+            _values.as_ptr().cast(),
+        );
+    }
+}

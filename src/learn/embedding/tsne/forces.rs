@@ -195,16 +195,10 @@ impl<const D: usize> WithSimd for GroupForces<'_, D> {
     }
 }
 
-/// Asks for links ahead of their use, since each row's lie in a place that the processor cannot
-/// guess. Only a hint, which stable Rust offers on x86 alone.
+/// Asks for links ahead of their use, since each row's lie in a place that the processor cannot guess.
 #[inline(always)]
-fn prefetch(_links: &[Link]) {
-    #[cfg(target_arch = "x86_64")]
-    for line in _links.chunks(64 / size_of::<Link>()) {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) };
-    }
+fn prefetch(links: &[Link]) {
+    links.chunks(64 / size_of::<Link>()).for_each(crate::learn::simd::prefetch);
 }
 
 #[cfg(test)]

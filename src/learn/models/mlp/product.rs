@@ -9,6 +9,7 @@ use std::ops::Range;
 use pulp::{Simd, WithSimd};
 
 use super::grid::{Grid, LINE};
+use crate::learn::simd::prefetch;
 
 /// A row of the left factor.
 #[derive(Clone, Copy, Default)]
@@ -134,18 +135,6 @@ impl Left for Columns<'_> {
         self.rows[terms]
             .iter()
             .map(move |row| from_fn(|i| unsafe { *row.values.get_unchecked(column + i) }))
-    }
-}
-
-/// Asks for the cache line in which `values` starts. Only a hint, which stable Rust offers on x86 alone.
-#[inline(always)]
-pub fn prefetch(_values: &[f32]) {
-    // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
-            _values.as_ptr().cast(),
-        );
     }
 }
 

@@ -7,7 +7,8 @@
 use pulp::{Simd, WithSimd};
 
 use super::grid::{Grid, LINE};
-use super::product::{Row, prefetch};
+use super::product::Row;
+use crate::learn::simd::prefetch;
 
 /// Inputs whose sums for one unit are held in registers.
 pub const SPAN: usize = 96;
