@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 
 import numpy as np
 from harness import Row
@@ -25,7 +26,9 @@ def rows(bench):
         ours, theirs, gap = [], {"faiss": [], "scikit-learn": []}, 0
         for _ in range(masks):
             chosen = features[:, np.sort(rng.choice(features.shape[1], width, replace=False))]
-            result = json.loads(subprocess.check_output([bench.programs["fitness"], bench.save(chosen, target)]))
+            path = bench.save(chosen, target)
+            time.sleep(1)  # The peers' threads spin for a while after their work.
+            result = json.loads(subprocess.check_output([bench.programs["fitness"], path]))
             ours.append(result["seconds"])
             for name, search in [("faiss", neighbors.faiss_neighbors), ("scikit-learn", neighbors.sklearn_neighbors)]:
                 seconds, squared, nearest = search(chosen, 10, bench.threads, repeats=1 if len(target) > 10_000 else 5)

@@ -109,7 +109,13 @@ fn print_scores(
         let score =
             |name: &str| result.metrics.get(name).and_then(Value::as_f64).unwrap_or(f64::NAN);
         let with_spread = |name: &str| {
-            let pooled = number(score(name));
+            // What tells good correlations apart is their distance from 1.
+            let nines = if name == "r" { -(1.0 - score(name)).log10().floor() } else { 0.0 };
+            let pooled = if (4.0..12.0).contains(&nines) {
+                format!("{:.*}", nines as usize + 1, score(name))
+            } else {
+                number(score(name))
+            };
             let decimals = pooled.split_once('.').map_or(0, |(_, decimals)| decimals.len());
             let spread = score(&format!("{name}_sd"));
             let spread = if pooled.contains('e') || spread.is_nan() {
