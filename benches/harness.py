@@ -42,7 +42,7 @@ class Row:
 def duration(seconds):
     if seconds is None:
         return ""
-    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s" if seconds < 999.5 else f"{seconds:,.0f} s"
 
 
 class Study:

@@ -37,3 +37,9 @@ def rows(bench):
         peer = min(theirs, key=lambda name: np.mean(theirs[name]))
         answers = f"V-ratio within {gap:.0e} of scikit-learn's, which keeps equal rows as neighbours"
         yield Row(f"fitness: {case}", np.mean(ours), peer, np.mean(theirs[peer]), goal, answers)
+        if features is qm7[0] and width == 140:
+            # The first generation is random masks of about 140 columns, which the search scores side by side.
+            search = dict(kind="ga-select", input="scaled", generations=1)
+            result = bench.study("qm7", selected=search).time("selected", after="scaled")
+            each = result["seconds"] / result["metrics"]["evaluations"]
+            yield Row("fitness: the same, as one of 100 in `ga-select`", each, peer, np.mean(theirs[peer]), goal)

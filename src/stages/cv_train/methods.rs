@@ -51,7 +51,19 @@ impl Method {
     pub fn run_fold(&self, input: &Input, fold: &Fold) -> Result<FoldResult, StageError> {
         match self {
             Self::Mlp(params) => self.fit_and_predict::<Mlp>(params, input, fold),
-            Self::RandomForest(params) => self.fit_and_predict::<Forest>(params, input, fold),
+            Self::RandomForest(params) => {
+                let (features, host) = (input.features().matrix(), input.host);
+                let forest = Forest::fit_rows(
+                    params,
+                    &features,
+                    &fold.training,
+                    &fold.target,
+                    input.seed(),
+                    host.progress(),
+                    host.sharing(),
+                )?;
+                Ok(held_out_result(&forest, input.features(), fold))
+            }
             Self::M5(params) => self.fit_and_predict::<M5>(params, input, fold),
             Self::Mars(params) => self.fit_and_predict::<Mars>(params, input, fold),
             Self::Ridge(params) => self.fit_and_predict::<Ridge>(params, input, fold),
@@ -103,10 +115,14 @@ impl Method {
             self.seed(input),
             progress,
         )?;
-        Ok(FoldResult {
-            predicted: model.predict(&features.take(&fold.held_out).matrix()),
-            report: model.report(features),
-        })
+        Ok(held_out_result(&model, features, fold))
+    }
+}
+
+fn held_out_result(model: &impl Reported, features: &Features, fold: &Fold) -> FoldResult {
+    FoldResult {
+        predicted: model.predict(&features.take(&fold.held_out).matrix()),
+        report: model.report(features),
     }
 }
 

@@ -39,7 +39,8 @@ struct Feature<'a> {
 /// their ranks then lie close together in memory.
 pub struct TrainingSet<'a> {
     features: Vec<Feature<'a>>,
-    /// The number of each row in the caller's matrix.
+    /// The place of each row among the training rows, and its number in the caller's matrix.
+    places: Vec<usize>,
     origins: Vec<usize>,
     target: Vec<f64>,
     levels: Vec<f64>,
@@ -53,22 +54,36 @@ struct Bud {
 }
 
 impl<'a> TrainingSet<'a> {
-    pub fn new(matrix: &Matrix<'a>, columns: &[usize], target: &[f64]) -> Self {
+    /// `ranks` are those of all the matrix's rows, and `target` has a label for each of `rows`.
+    pub fn new(matrix: &Matrix<'a>, ranks: &[Vec<u32>], rows: &[u32], target: &[f64]) -> Self {
         let levels = ranks::levels(target);
-        let mut origins: Vec<usize> = (0..target.len()).collect();
-        origins.sort_by_key(|&row| levels[row] as i64);
-        let feature = |&column: &usize| {
-            let values = matrix.column(column);
-            Feature { column, values, ranks: pick(&ranks::ranks(values), &origins) }
+        let mut places: Vec<usize> = (0..target.len()).collect();
+        places.sort_by_key(|&place| levels[place] as i64);
+        let origins: Vec<usize> = places.iter().map(|&place| rows[place] as usize).collect();
+        let varying = |(column, ranks): (usize, &Vec<u32>)| {
+            let ranks = pick(ranks, &origins);
+            let varies = ranks.iter().any(|&rank| rank != ranks[0]);
+            varies.then(|| Feature { column, values: matrix.column(column), ranks })
         };
-        let features = columns.par_iter().map(feature).collect();
-        Self { features, target: pick(target, &origins), levels: pick(&levels, &origins), origins }
+        let features = ranks.par_iter().enumerate().filter_map(varying).collect();
+        Self {
+            features,
+            target: pick(target, &places),
+            levels: pick(&levels, &places),
+            places,
+            origins,
+        }
+    }
+
+    /// The columns that vary in the training rows.
+    pub fn columns(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.features.iter().map(|feature| feature.column)
     }
 
     /// Returns the tree, and the squared error that each feature's splits remove.
     pub fn grow(&self, params: &ForestParams, draws: &[u32], mut rng: Rng) -> (Tree, Vec<f64>) {
         let drawn = (0..)
-            .zip(pick(draws, &self.origins))
+            .zip(pick(draws, &self.places))
             .zip(&self.levels)
             .filter(|((_, weight), _)| *weight > 0);
         let mut samples: Vec<_> =

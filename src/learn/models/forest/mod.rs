@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Regressor;
 use crate::learn::matrix::is_constant;
+use crate::learn::sharing::{Sharing, Unshared};
 use crate::learn::{LearnError, Matrix, Progress, Seed, stats};
 use growth::TrainingSet;
 pub use params::{FeatureRule, ForestParams, MaxFeatures};
@@ -32,17 +33,17 @@ impl Forest {
     pub fn importance(&self) -> &[f64] {
         &self.importance
     }
-}
 
-impl Regressor for Forest {
-    type Params = ForestParams;
-
-    fn fit(
+    /// Fits on some `rows`, whose labels are `target`. Folds on the same features share one ranking of
+    /// each column. Splits follow from the order of the training rows alone, so other rows change nothing.
+    pub fn fit_rows(
         params: &ForestParams,
         features: &Matrix,
+        rows: &[u32],
         target: &[f64],
         seed: Seed,
         progress: &dyn Progress,
+        sharing: &dyn Sharing,
     ) -> Result<Self, LearnError> {
         if target.is_empty() {
             let purpose = "a random forest".into();
@@ -56,12 +57,14 @@ impl Regressor for Forest {
         let count = params.trees.max(1) as u64;
         progress.begin(count, "trees");
         let mut importance = vec![0.0; features.width()];
-        let columns = features.varying_columns();
-        if columns.is_empty() || is_constant(target) {
+        let ranks = sharing.get(&"ranks", || {
+            (ranks::of_columns(features), size_of::<u32>() * features.rows() * features.width())
+        });
+        let set = (!is_constant(target)).then(|| TrainingSet::new(features, &ranks, rows, target));
+        let Some(set) = set.filter(|set| set.columns().len() > 0) else {
             progress.advance(count);
             return Ok(Self { trees: vec![Tree::leaf(stats::mean(target))], importance });
-        }
-        let set = TrainingSet::new(features, &columns, target);
+        };
         let grow = |index| {
             let mut rng = seed.child(index).rng();
             let grown = set.grow(params, &growth::bootstrap(target.len(), &mut rng), rng);
@@ -71,10 +74,25 @@ impl Regressor for Forest {
         let (trees, gains): (Vec<_>, Vec<_>) = (0..count).into_par_iter().map(grow).unzip();
         for mut gains in gains {
             normalise(&mut gains);
-            columns.iter().zip(gains).for_each(|(&column, gain)| importance[column] += gain);
+            set.columns().zip(gains).for_each(|(column, gain)| importance[column] += gain);
         }
         normalise(&mut importance);
         Ok(Self { trees, importance })
+    }
+}
+
+impl Regressor for Forest {
+    type Params = ForestParams;
+
+    fn fit(
+        params: &ForestParams,
+        features: &Matrix,
+        target: &[f64],
+        seed: Seed,
+        progress: &dyn Progress,
+    ) -> Result<Self, LearnError> {
+        let rows: Vec<u32> = (0..target.len() as u32).collect();
+        Self::fit_rows(params, features, &rows, target, seed, progress, &Unshared)
     }
 
     fn predict(&self, features: &Matrix) -> Vec<f64> {

@@ -1,5 +1,13 @@
 //! Features and targets in forms that do not depend on their units.
 
+use rayon::prelude::*;
+
+use crate::learn::Matrix;
+
+pub fn of_columns(features: &Matrix) -> Vec<Vec<u32>> {
+    features.columns().par_iter().map(|column| ranks(column)).collect()
+}
+
 /// Integers in the order of `values`, equal where they are equal.
 ///
 /// Equal values get the middle of the places that they fill, so a value that many rows share lies

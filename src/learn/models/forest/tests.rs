@@ -45,7 +45,7 @@ fn check_tree(rows: usize, min_leaf: usize, seed: u64) {
     let mut rng = Seed::new(seed).rng();
     let (columns, target) = problem(rows, 4, &mut rng);
     let draws = growth::bootstrap(rows, &mut rng);
-    let set = TrainingSet::new(&Matrix::from_columns(&columns), &[0, 1, 2, 3], &target);
+    let set = all_rows(&Matrix::from_columns(&columns), &target);
     let (Tree(nodes), mut gains) =
         set.grow(&ForestParams { min_leaf, ..all_features() }, &draws, rng);
 
@@ -161,11 +161,8 @@ fn a_full_tree_recalls_its_rows_however_awkward_they_are() {
     let features = Matrix::from_columns(&columns);
     let mut target: Vec<f64> = (0..200).map(|row| f64::from(row * 37 % 11)).collect();
     (target[50], target[120]) = (f64::MAX, f64::MIN);
-    let (tree, _) = TrainingSet::new(&features, &[0], &target).grow(
-        &all_features(),
-        &[1; 200],
-        Seed::new(4).rng(),
-    );
+    let (tree, _) =
+        all_rows(&features, &target).grow(&all_features(), &[1; 200], Seed::new(4).rng());
     assert_eq!(Forest { trees: vec![tree], importance: Vec::new() }.predict(&features), target);
 }
 
@@ -195,5 +192,51 @@ fn max_features_reads_counts_fractions_and_rules() {
     let rules = [("\"log2\"", 9), ("\"sqrt\"", 16), ("\"third\"", 93), ("\"all\"", 281)];
     for (text, expected) in counts.into_iter().chain(rules) {
         assert_eq!(serde_json::from_str::<MaxFeatures>(text).unwrap().of(281), expected, "{text}");
+    }
+}
+
+fn all_rows<'a>(features: &Matrix<'a>, target: &[f64]) -> TrainingSet<'a> {
+    TrainingSet::new(
+        features,
+        &ranks::of_columns(features),
+        &(0..target.len() as u32).collect::<Vec<_>>(),
+        target,
+    )
+}
+
+#[test]
+fn rows_that_are_only_ranked_change_no_tree() {
+    for seed in 0..20 {
+        let mut rng = Seed::new(seed).rng();
+        let columns: Vec<Vec<f64>> = [2, 9, 300, 100_000]
+            .map(|values| (0..900).map(|_| f64::from(rng.u32(..values))).collect())
+            .into();
+        let rows: Vec<u32> = (0..900).filter(|_| rng.bool()).collect();
+        let target: Vec<f64> = rows.iter().map(|_| f64::from(rng.u8(..5))).collect();
+        let alone: Vec<Vec<f64>> = columns
+            .iter()
+            .map(|column| rows.iter().map(|&row| column[row as usize]).collect())
+            .collect();
+        let (params, silent) =
+            (ForestParams { min_leaf: 1 + seed as usize % 3, ..ForestParams::default() }, &Silent);
+        let among_all = Forest::fit_rows(
+            &params,
+            &Matrix::from_columns(&columns),
+            &rows,
+            &target,
+            Seed::new(1),
+            silent,
+            &Unshared,
+        );
+        assert!(
+            among_all
+                == Forest::fit(
+                    &params,
+                    &Matrix::from_columns(&alone),
+                    &target,
+                    Seed::new(1),
+                    silent
+                )
+        );
     }
 }
