@@ -53,7 +53,7 @@ impl<S: Simd, const K: usize> Lanes<S, K> {
         pub fn max(other) = max_f64s;
         /// The bits that both have.
         pub fn and(other) = and_f64s;
-        fn or(other) = or_f64s;
+        fn xor(other) = xor_f64s;
         /// `addend + self * factor`
         pub fn mul_add(factor, addend) = mul_add_e_f64s;
         /// `addend - self * factor`
@@ -74,7 +74,13 @@ impl<S: Simd, const K: usize> Lanes<S, K> {
     /// Gives `self`, which must not be negative, the sign of `other`.
     #[inline(always)]
     pub fn with_sign(self, other: Self) -> Self {
-        self.or(other.and(self.splat(-0.0)))
+        self.xor(other.and(self.splat(-0.0)))
+    }
+
+    /// Takes `new` in the lanes that are set in `bits`, which come from [`Mask::bits`].
+    #[inline(always)]
+    pub fn update(&mut self, bits: Self, new: Self) {
+        *self = self.xor(self.xor(new).and(bits));
     }
 
     /// False for NaN, so a lane of bad input counts as converged.
@@ -101,6 +107,14 @@ impl<S: Simd, const K: usize> Mask<S, K> {
             yes.vectors[k] = self.simd.select_f64s(self.vectors[k], yes.vectors[k], no.vectors[k]);
         }
         yes
+    }
+
+    /// The mask as bits that the compiler cannot see through. It turns a `select` between a new
+    /// value and the one in memory into a masked store, which is very slow on AMD's processors.
+    #[inline(always)]
+    pub fn bits(self) -> Lanes<S, K> {
+        let zero = Lanes::zero(self.simd);
+        std::hint::black_box(self.select(zero.splat(f64::from_bits(u64::MAX)), zero))
     }
 
     #[inline(always)]

@@ -118,6 +118,7 @@ fn deflate<S: Simd, const K: usize>(diagonal: &mut [Lanes<S, K>], squares: &mut 
         if !active.any() {
             break;
         }
+        let active = active.bits();
         let half = (diagonal[1] - diagonal[0]) * zero.splat(0.5);
         let root = half.mul_add(half, squares[1]).sqrt().with_sign(half);
         let shift = diagonal[0] - squares[1] / (half + root);
@@ -130,20 +131,22 @@ fn deflate<S: Simd, const K: usize>(diagonal: &mut [Lanes<S, K>], squares: &mut 
             let square = squares[i + 1].max(zero.splat(COUPLING));
             let r = p + square;
             if i + 1 < last {
-                squares[i + 2] = active.select(sin * r, squares[i + 2]);
+                squares[i + 2].update(active, sin * r);
             }
             let reciprocal = one / (r * p);
             let over_r = p * reciprocal;
             let t = square.neg_mul_add(gamma, p * (diagonal[i] - shift));
             let next_gamma = t * over_r;
-            diagonal[i + 1] = active.select(gamma + diagonal[i] - next_gamma, diagonal[i + 1]);
+            let entry = gamma + diagonal[i] - next_gamma;
+            diagonal[i + 1].update(active, entry);
+            // After a zero pivot the general formula is 0 / 0, and its limit takes over.
             let next_p = p
                 .above(zero.splat(1e20 * TINY))
                 .select((t * t).mul_add(reciprocal, tiny), cos.mul_add(square, tiny));
             (cos, sin, gamma, p) = (p * over_r, square * over_r, next_gamma, next_p);
         }
-        squares[1] = active.select(sin * p, squares[1]);
-        diagonal[0] = active.select(shift + gamma, diagonal[0]);
+        squares[1].update(active, sin * p);
+        diagonal[0].update(active, shift + gamma);
     }
 }
 
