@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::coulomb::CoulombMatrix;
-use super::{Descriptor, Molecule, MoleculeError, element};
+use super::{Descriptor, Gaps, Molecule, MoleculeError, element};
 
 /// Two elements, the heavier first, or one for the diagonal.
 type Bag = (u8, Option<u8>);
@@ -56,7 +56,7 @@ impl Descriptor for BagOfBonds {
         self.bags.iter().flat_map(names).collect()
     }
 
-    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<(), MoleculeError> {
+    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError> {
         let geometry = molecule.geometry()?;
         let (matrix, numbers) = (CoulombMatrix::of(&geometry), geometry.atomic_numbers);
         let mut entries: Vec<(Bag, f64)> =
@@ -77,7 +77,7 @@ impl Descriptor for BagOfBonds {
             })?;
             row[start..].iter_mut().zip(entries).for_each(|(cell, entry)| *cell = entry.1);
         }
-        Ok(())
+        Ok(Gaps::new())
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Descriptor, Molecule, MoleculeError, element};
+use super::{Descriptor, Gaps, Molecule, MoleculeError, element};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -40,7 +40,7 @@ impl Descriptor for Composition {
 
     fn check(params: &CompositionParams, molecule: &Molecule) -> Result<(), MoleculeError> {
         match params.fixed() {
-            Some(fixed) => fixed.describe(molecule, &mut vec![0.0; fixed.elements.len()]),
+            Some(fixed) => fixed.describe(molecule, &mut vec![0.0; fixed.elements.len()]).map(drop),
             None => molecule.geometry().map(drop),
         }
     }
@@ -65,13 +65,13 @@ impl Descriptor for Composition {
         self.elements.iter().map(|&number| format!("n_{}", element::symbol(number))).collect()
     }
 
-    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<(), MoleculeError> {
+    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError> {
         for &number in molecule.geometry()?.atomic_numbers {
             let column = self.elements.iter().position(|&known| known == number);
             row[column.ok_or_else(|| MoleculeError::NoColumn {
                 what: element::symbol(number).into(),
             })?] += 1.0;
         }
-        Ok(())
+        Ok(Gaps::new())
     }
 }

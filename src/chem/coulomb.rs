@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{BOHR, Descriptor, Geometry, Molecule, MoleculeError};
+use super::{BOHR, Descriptor, Gaps, Geometry, Molecule, MoleculeError};
 
 /// Values this close, relatively, differ by rounding alone and count as tied.
 const TIE: f64 = 1e-12;
@@ -62,12 +62,12 @@ impl Descriptor for Coulomb {
             .collect()
     }
 
-    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<(), MoleculeError> {
+    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError> {
         let matrix = CoulombMatrix::of(&fitting(molecule, self.size)?);
         for (cell, value) in row.iter_mut().zip(matrix.triangle(&matrix.canonical_order())) {
             *cell = value;
         }
-        Ok(())
+        Ok(Gaps::new())
     }
 }
 

@@ -37,6 +37,9 @@ pub enum MoleculeError {
     NoEigenvalues,
 }
 
+/// Why some values of an otherwise good row are missing, such as a search that ran out of steps.
+pub type Gaps = Vec<&'static str>;
+
 /// A set of columns, and the way to fill them for one molecule.
 ///
 /// The value records all that the columns depend on, such as a padding size or an element list, so
@@ -44,7 +47,13 @@ pub enum MoleculeError {
 pub trait Descriptor: Serialize + DeserializeOwned + Sync {
     type Params: Sync;
 
-    /// Whether the molecule can be described at all.
+    /// The columns, if they do not depend on the data. Molecules then go straight to `describe`,
+    /// unchecked, and `layout` is not called.
+    fn fixed_layout(_params: &Self::Params) -> Option<Self> {
+        None
+    }
+
+    /// Whether the molecule can be described at all. It should cost less than describing it.
     fn check(params: &Self::Params, molecule: &Molecule) -> Result<(), MoleculeError>;
 
     /// Chooses columns that fit these checked molecules.
@@ -52,6 +61,6 @@ pub trait Descriptor: Serialize + DeserializeOwned + Sync {
 
     fn names(&self) -> Vec<String>;
 
-    /// Fills `row`, which starts as zeros, for a checked molecule.
-    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<(), MoleculeError>;
+    /// Fills `row`, which starts as zeros. The molecule is checked, unless the layout is fixed.
+    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError>;
 }

@@ -4,7 +4,7 @@ use faer::{Mat, Side};
 use serde::{Deserialize, Serialize};
 
 use super::coulomb::{CoulombMatrix, CoulombParams, fitting};
-use super::{Descriptor, Molecule, MoleculeError};
+use super::{Descriptor, Gaps, Molecule, MoleculeError};
 
 /// By falling magnitude, then zeros.
 #[derive(Debug, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ impl Descriptor for CoulombEigenvalues {
         (1..=self.size).map(|rank| format!("eigenvalue_{rank}")).collect()
     }
 
-    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<(), MoleculeError> {
+    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError> {
         let matrix = CoulombMatrix::of(&fitting(molecule, self.size)?);
         // In the canonical order even the rounding is the same for every order of the atoms.
         let order = matrix.canonical_order();
@@ -37,6 +37,6 @@ impl Descriptor for CoulombEigenvalues {
             .map_err(|_| MoleculeError::NoEigenvalues)?;
         values.sort_by(|a, b| b.abs().total_cmp(&a.abs()));
         row[..values.len()].copy_from_slice(&values);
-        Ok(())
+        Ok(Gaps::new())
     }
 }

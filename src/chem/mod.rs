@@ -9,5 +9,5 @@ pub mod element;
 mod geometry;
 pub mod slatm;
 
-pub use descriptor::{Descriptor, Molecule, MoleculeError};
+pub use descriptor::{Descriptor, Gaps, Molecule, MoleculeError};
 pub use geometry::{BOHR, Geometry};

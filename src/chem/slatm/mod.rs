@@ -11,7 +11,7 @@ use pulp::{Simd, WithSimd};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Descriptor, Geometry, Molecule, MoleculeError, element};
+use super::{Descriptor, Gaps, Geometry, Molecule, MoleculeError, element};
 use crate::learn::simd;
 use grid::{Grid, Peaks};
 
@@ -92,7 +92,7 @@ impl Descriptor for Slatm {
             .collect()
     }
 
-    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<(), MoleculeError> {
+    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError> {
         let geometry = molecule.geometry()?;
         let kind = |&number: &u8| {
             self.elements
@@ -103,7 +103,14 @@ impl Descriptor for Slatm {
         let (singles, rest) = row.split_at_mut(self.elements.len());
         kinds.iter().for_each(|&kind| singles[kind] += f64::from(self.elements[kind]));
         let (pairs, triples) = rest.split_at_mut(self.pairs.len() * self.plan().distances.points);
-        simd::level().dispatch(Spectra { layout: self, geometry, kinds: &kinds, pairs, triples })
+        simd::level().dispatch(Spectra {
+            layout: self,
+            geometry,
+            kinds: &kinds,
+            pairs,
+            triples,
+        })?;
+        Ok(Gaps::new())
     }
 }
 
