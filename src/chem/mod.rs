@@ -7,7 +7,9 @@ mod descriptor;
 pub mod eigenvalues;
 pub mod element;
 mod geometry;
+mod identity;
 pub mod slatm;
 
 pub use descriptor::{Descriptor, Gaps, Molecule, MoleculeError};
 pub use geometry::{BOHR, Geometry};
+pub use identity::identity;
