@@ -8,7 +8,8 @@ use blake3::{Hash, Hasher};
 use serde::{Deserialize, Serialize};
 
 use super::{Cache, CacheError, finish};
-use crate::table::{RecordBatch, parquet};
+use crate::table::RecordBatch;
+use crate::table::parquet::{self, ReadError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Blob {
@@ -44,8 +45,12 @@ impl<W: Write> Write for Digesting<W> {
 }
 
 impl Cache {
-    pub fn store_table(&self, table: &RecordBatch) -> Result<Blob, CacheError> {
-        self.store(Encoding::Parquet, |sink| parquet::write(table, sink).map_err(io::Error::other))
+    /// Stores a table that comes as blocks of rows. An error among them stores nothing.
+    pub fn store_table(
+        &self,
+        blocks: impl Iterator<Item = io::Result<RecordBatch>> + Send,
+    ) -> Result<Blob, CacheError> {
+        self.store(Encoding::Parquet, |sink| parquet::write_blocks(blocks, sink))
     }
 
     pub fn store_state(&self, state: &[u8]) -> Result<Blob, CacheError> {
@@ -53,7 +58,14 @@ impl Cache {
     }
 
     pub fn table(&self, blob: &Blob) -> Result<RecordBatch, CacheError> {
-        parquet::read(self.bytes(blob)?.into()).map_err(|_| self.discard(blob))
+        let is_intact = |file: &fs::File| {
+            Hasher::new().update_reader(file).is_ok_and(|hasher| hasher.finalize() == blob.digest)
+        };
+        let file = fs::File::open(self.blob_path(blob)).ok().filter(is_intact);
+        parquet::read_file(file.ok_or_else(|| self.discard(blob))?).map_err(|error| match error {
+            ReadError::Parquet(_) => self.discard(blob),
+            ReadError::TooLarge(cause) => CacheError::TooLarge { path: self.blob_path(blob), cause },
+        })
     }
 
     /// The blob's bytes, checked against their digest.

@@ -13,6 +13,10 @@ pub enum CacheError {
         "cannot write to the cache {root}: {cause}; make room or allow writing there, or choose another folder with --cache"
     )]
     Unwritable { root: PathBuf, cause: String },
+    #[error(
+        "{cause}; put a `filter` stage with `sample` above the stage that made it, compute fewer features, or read {path} with another program"
+    )]
+    TooLarge { path: PathBuf, cause: crate::system::TooLarge },
     /// The file has been removed, so the node that made it runs again.
     #[error("the cached file {path} is damaged or gone; run again to rebuild it")]
     Damaged { path: PathBuf },

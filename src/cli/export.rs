@@ -84,7 +84,7 @@ fn writer(output: &Path, pipeline: &Pipeline) -> Result<Writer, Failure> {
     }
     match output.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref()
     {
-        Some("parquet") => Ok(|table, sink| parquet::write(table, sink).map_err(io::Error::other)),
+        Some("parquet") => Ok(|table, sink| parquet::write(table, sink)),
         Some("csv") => Ok(|table, sink| csv::write(table, sink)),
         _ => Err(Failure::Call(format!(
             "cannot tell the format of {}; end its name with .parquet or .csv",

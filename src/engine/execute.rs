@@ -13,9 +13,12 @@ use super::key::Description;
 use super::record::{Record, Stored, StoredView};
 use super::results::{Finished, Outcome};
 use super::scheduler::Next;
+use super::stream::Streamed;
 use super::{Engine, RunError};
 use crate::pipeline::{InputRef, NodeId};
-use crate::stages::contract::{Compute, Learner, Role};
+use crate::stages::contract::{FeatureSink, Input, Learner, Output, Role, StageError};
+
+type Run<'a> = dyn Fn(&Input, &mut dyn FeatureSink) -> Result<Output, StageError> + 'a;
 
 /// A node's inputs as one table.
 #[derive(Clone)]
@@ -40,7 +43,8 @@ impl Engine<'_> {
             let (frame, notes) = self.join(members)?;
             let input = Gathered { frame, notes };
             let record = match self.pipeline.node(node).stage.role() {
-                Role::Compute(stage) => self.compute(node, stage, &input.frame)?,
+                Role::Compute(stage) => self.compute(node, &input.frame, &|input, _| stage.run(input))?,
+                Role::Stream(stage) => self.compute(node, &input.frame, &|input, sink| stage.run(input, sink))?,
                 Role::Learn(learner) => self.learn(node, learner, &input.frame)?,
                 Role::Validate(model) => return self.validate(node, model, input),
             };
@@ -107,8 +111,8 @@ impl Engine<'_> {
     fn compute(
         &self,
         node: NodeId,
-        stage: &dyn Compute,
         frame: &Frame,
+        run: &Run,
     ) -> Result<Record, RunError> {
         let paths = &self.pipeline.node(node).reads.files;
         let apart_from_files = self.describe(node, frame, &|part| self.content(part))?;
@@ -129,11 +133,12 @@ impl Engine<'_> {
         let files = files.collect::<Result<Vec<_>, _>>()?;
         let description = with_files(files.iter().map(|bytes| blake3::hash(bytes)).collect());
         self.cached_for(node, &description, || {
-            let output = self
-                .call(Call { files, ..Call::new(node, frame, &description) }, |input| {
-                    stage.run(input)
-                })?;
-            self.store_output(output, frame.rows)
+            let mut sink = Streamed::new(self);
+            let call = Call { files, ..Call::new(node, frame, &description) };
+            let output = self.call(call, |input| run(input, &mut sink))?;
+            let mut record = self.store_output(output, frame.rows)?;
+            record.main.features = sink.stored.or(record.main.features);
+            Ok(record)
         })
     }
 

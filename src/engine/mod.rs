@@ -18,7 +18,6 @@ mod error;
 mod execute;
 mod folds;
 mod frame;
-
 mod join;
 mod key;
 mod memory;
@@ -26,6 +25,7 @@ mod parts;
 mod record;
 mod results;
 mod scheduler;
+mod stream;
 
 use std::collections::HashSet;
 use std::path::PathBuf;

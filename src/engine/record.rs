@@ -21,6 +21,8 @@ pub struct Record {
     pub notes: Vec<String>,
     pub tables: Vec<(String, Blob)>,
     pub state: Option<Blob>,
+    /// For a fit in a fold, the values of held-out rows that it fills in.
+    pub filled: usize,
     pub main: StoredView,
     pub views: BTreeMap<String, StoredView>,
 }
@@ -208,7 +210,7 @@ impl Engine<'_> {
 
     /// The table stays in memory too, for the nodes that are about to read it.
     fn store_blob(&self, table: RecordBatch) -> Result<Blob, RunError> {
-        let blob = self.cache.store_table(&table)?;
+        let blob = self.cache.store_table([Ok(table.clone())].into_iter())?;
         self.remember(blob.digest, || Ok(table))?;
         Ok(blob)
     }

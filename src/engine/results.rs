@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -127,6 +129,9 @@ impl Engine<'_> {
                 finished.record.tables.iter().find(|(known, _)| known == name),
             ) {
                 (Some(view), _) => self.exported(&finished.main.changed(view)),
+                (_, Some((_, blob))) if self.pipeline.node(node).gives.row_tables.contains(&name) => {
+                    self.with_ids(&self.load_blob(blob)?, &finished.input.frame)
+                }
                 (_, Some((_, blob))) => self.load_blob(blob),
                 _ => Err(RunError::Input(format!("there is no table `{name}`"))),
             },
@@ -152,6 +157,14 @@ impl Engine<'_> {
                 result => return result,
             }
         }
+    }
+
+    /// One of `Gives::row_tables`, with the ids that its rows have today.
+    fn with_ids(&self, listing: &RecordBatch, input: &Frame) -> Result<RecordBatch, RunError> {
+        let ids = self.load_ids(input)?;
+        let rows = listing["row"].as_primitive::<Int64Type>().values().iter();
+        let ids = table::texts(rows.map(|&row| ids.as_string::<i32>().value(row as usize - 1)));
+        Ok(table::batch(listing.num_rows(), [("id", ids)].into_iter().chain(named_columns(listing))))
     }
 
     fn exported(&self, frame: &Frame) -> Result<RecordBatch, RunError> {

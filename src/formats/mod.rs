@@ -52,6 +52,8 @@ pub enum FormatError {
     Compression(std::io::Error),
     #[error("it unpacks to more than {} MiB, the most that one file may hold; split it", text::MAX_BYTES >> 20)]
     TooLarge,
+    #[error("{0}; split it, or leave columns out")]
+    Memory(crate::system::TooLarge),
     #[error("line {line} is not UTF-8 text; save the file as UTF-8")]
     Encoding { line: usize },
     #[error("line {line}: {cause}; {remedy}")]

@@ -4,11 +4,14 @@ use arrow_schema::DataType;
 use bytes::Bytes;
 
 use super::{FormatError, Place, Sheet};
-use crate::table::parquet::ParquetError;
+use crate::table::parquet::{ParquetError, ReadError};
 use crate::table::{self, as_numbers, floats, named_columns};
 
 pub fn read(bytes: Bytes) -> Result<Sheet, FormatError> {
-    let table = table::parquet::read(bytes)?;
+    let table = table::parquet::read(bytes).map_err(|error| match error {
+        ReadError::Parquet(error) => FormatError::Parquet(error),
+        ReadError::TooLarge(error) => FormatError::Memory(error),
+    })?;
     let mut sheet = Sheet::default();
     sheet.places.extend((1..=table.num_rows()).map(|record| Place { record, line: None }));
     for (name, column) in named_columns(&table) {

@@ -23,7 +23,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 pub use features::Features;
-pub use hash::content_hash;
+pub use hash::{FeatureHasher, content_hash};
 pub use numbers::{NotANumber, as_numbers, parse_cell};
 pub use structures::{GeometryList, Structures};
 
@@ -114,6 +114,9 @@ pub fn take(table: &RecordBatch, rows: &[u32]) -> RecordBatch {
 
 /// Tables one below another, matching columns by name; a column that a table lacks is null there.
 pub fn stack(tables: &[RecordBatch]) -> Result<RecordBatch, ArrowError> {
+    if let [table] = tables {
+        return Ok(table.clone());
+    }
     let mut names: Vec<(&str, DataType)> = Vec::new();
     let mut pieces: HashMap<&str, Vec<Option<ArrayRef>>> = HashMap::new();
     for (index, table) in tables.iter().enumerate() {

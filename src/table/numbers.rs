@@ -63,8 +63,25 @@ pub(super) fn nan_to_null(column: &ArrayRef) -> ArrayRef {
 pub(super) fn null_to_nan(column: ArrayRef) -> ArrayRef {
     match column.as_primitive_opt::<Float64Type>() {
         Some(numbers) if numbers.null_count() > 0 => {
-            floats(numbers.iter().map(|value| value.unwrap_or(f64::NAN)))
+            let mut values = Vec::with_capacity(numbers.len());
+            extend_with_nan(&mut values, numbers);
+            floats(values)
         }
         _ => column,
+    }
+}
+
+/// Appends `numbers`, with NaN for each null.
+pub(super) fn extend_with_nan(values: &mut Vec<f64>, numbers: &Float64Array) {
+    let start = values.len();
+    match numbers.nulls() {
+        None => values.extend_from_slice(numbers.values()),
+        Some(nulls) => {
+            for (from, to) in nulls.valid_slices() {
+                values.resize(start + from, f64::NAN);
+                values.extend_from_slice(&numbers.values()[from..to]);
+            }
+            values.resize(start + numbers.len(), f64::NAN);
+        }
     }
 }

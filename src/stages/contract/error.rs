@@ -13,6 +13,9 @@ pub enum StageError {
     /// The reason holds the remedy too.
     #[error("cannot load {path}: {reason}")]
     Unreadable { path: PathBuf, reason: String },
+    /// The engine could not store what the stage gave it. The message holds the remedy.
+    #[error("{0}")]
+    Unstored(String),
     /// The engine adds each row's id and file.
     #[error("{cause}; {remedy}")]
     Rows { cause: String, remedy: String, faults: Vec<RowFault> },
@@ -44,20 +47,7 @@ impl StageError {
         bytes: f64,
         remedy: &str,
     ) -> Result<(), Self> {
-        const GIB: f64 = (1u64 << 30) as f64;
-        if bytes < GIB / 8.0 {
-            return Ok(());
-        }
-        let usable = 0.8 * crate::system::total_memory() as f64;
-        if bytes <= usable {
-            return Ok(());
-        }
-        let cause = format!(
-            "{} would need {:.1} GiB of memory, and {:.1} GiB can be used",
-            what(),
-            bytes / GIB,
-            usable / GIB
-        );
-        Err(Self::data(cause, remedy))
+        crate::system::check_memory(what, bytes)
+            .map_err(|cause| Self::data(cause.to_string(), remedy))
     }
 }

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use rayon::prelude::*;
 
 use super::{RowFault, StageError};
+use crate::chem::Molecule;
 use crate::learn::sharing::Sharing;
 use crate::learn::{Matrix, Progress, Seed};
 use crate::table::{ArrayRef, Features, NotANumber, Structures, as_numbers};
@@ -48,6 +49,11 @@ impl Input<'_> {
 
     pub fn structures(&self) -> &Structures {
         self.structures.as_ref().expect("structures are declared in `reads`")
+    }
+
+    pub fn molecule(&self, row: usize) -> Molecule<'_> {
+        let structures = self.structures();
+        Molecule { geometry: structures.geometry(row), smiles: structures.smiles(row) }
     }
 
     /// The features as they are, missing values included.

@@ -4,6 +4,7 @@ mod error;
 mod input;
 mod output;
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -76,6 +77,9 @@ pub struct Gives {
     pub views: &'static [&'static str],
     /// Other tables that are only for reading.
     pub tables: &'static [&'static str],
+    /// Those `tables` whose column `row` counts the input's rows from 1. The engine puts each row's
+    /// id in front when it is read, so the stage need not be keyed on ids.
+    pub row_tables: &'static [&'static str],
     /// New properties whose value for one row depends on other rows.
     pub learned_properties: &'static [&'static str],
     /// The same, for properties that only its `views` have.
@@ -97,6 +101,7 @@ pub enum FeatureFlow {
 
 pub enum Role<'a> {
     Compute(&'a dyn Compute),
+    Stream(&'a dyn Stream),
     Learn(&'a dyn Learner),
     Validate(&'a dyn Model),
 }
@@ -104,6 +109,23 @@ pub enum Role<'a> {
 /// A stage that runs once, on all rows.
 pub trait Compute {
     fn run(&self, input: &Input) -> Result<Output, StageError>;
+}
+
+/// A stage that runs once, on all rows, and whose features need never be in memory all at once.
+pub trait Stream {
+    /// Writes to `sink` once, a row for each row that its output keeps.
+    fn run(&self, input: &Input, sink: &mut dyn FeatureSink) -> Result<Output, StageError>;
+}
+
+/// Makes the features of a range of rows: the number of rows that it keeps, and their columns.
+pub type MakeBlock<'a> =
+    &'a mut (dyn FnMut(Range<usize>) -> Result<(usize, Vec<Vec<f64>>), StageError> + Send);
+
+/// Where a [`Stream`] puts its features.
+pub trait FeatureSink {
+    /// Calls `make` on ranges that cover `0..rows` in order, and stores each block as it comes.
+    /// The values must not depend on where the ranges are cut.
+    fn write(&mut self, names: &[String], rows: usize, make: MakeBlock) -> Result<(), StageError>;
 }
 
 /// A stage that learns from data. Above a model, the engine fits it again in every fold.

@@ -1,0 +1,143 @@
+//! A descriptor over all molecules, a block at a time, and what becomes of those that it refuses.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use super::{Job, Written, valid_rows};
+use crate::chem::{Descriptor, Molecule};
+use crate::stages::contract::{Input, RowFault, StageError, encode_state};
+use crate::stages::invalid::{self, OnInvalid};
+use crate::wording::count;
+
+/// Molecules that one task describes before it turns their rows into columns.
+const TILE_ROWS: usize = 64;
+
+pub fn describe<D: Descriptor>(params: &D::Params, job: Job) -> Result<Written, StageError> {
+    let Job { input, sink, on_invalid } = job;
+    let fixed = D::fixed_layout(params);
+    let mut written = Written::default();
+    if fixed.is_none() {
+        written.rejected = check::<D>(params, input, 0..input.rows());
+        judge(&mut written.rejected, input.rows(), on_invalid)?;
+    }
+    let rows = valid_rows(input.rows(), &written.rejected);
+    let layout = fixed.unwrap_or_else(|| {
+        let molecules: Vec<Molecule> = rows.iter().map(|&row| input.molecule(row as usize)).collect();
+        D::layout(params, &molecules)
+    });
+    let names = layout.names();
+    input.host.progress().begin(rows.len() as u64, "molecules");
+    sink.write(&names, rows.len(), &mut |range| {
+        let rows = &rows[range];
+        let (mut columns, Findings { mut faults, gaps }) =
+            fill(&layout, names.len(), input, rows, on_invalid);
+        if on_invalid == OnInvalid::Fail && !faults.is_empty() {
+            // Which later molecules were described depends on the threads, so all are checked.
+            faults.truncate(1);
+            faults.extend(check::<D>(params, input, faults[0].row + 1..input.rows()));
+        }
+        let places: Vec<usize> =
+            faults.iter().map(|fault| rows.partition_point(|&row| (row as usize) < fault.row)).collect();
+        written.rejected.extend(faults);
+        written.incomplete.extend(gaps);
+        judge(&mut written.rejected, input.rows(), on_invalid)?;
+        columns.par_iter_mut().for_each(|column| remove(column, &places));
+        Ok((rows.len() - places.len(), columns))
+    })?;
+    Ok(Written { width: names.len(), state: Some(encode_state(&layout)), ..written })
+}
+
+fn check<D: Descriptor>(params: &D::Params, input: &Input, rows: Range<usize>) -> Vec<RowFault> {
+    let fault = |row| {
+        let error = D::check(params, &input.molecule(row)).err()?;
+        Some(RowFault { row, reason: error.to_string() })
+    };
+    rows.into_par_iter().filter_map(fault).collect()
+}
+
+/// Puts the faults so far in row order, and fails if the stage cannot go on with them.
+fn judge(faults: &mut Vec<RowFault>, rows: usize, on_invalid: OnInvalid) -> Result<(), StageError> {
+    faults.sort_by_key(|fault| fault.row);
+    let (cause, remedy) = if faults.len() == rows {
+        ("no molecule can be described".into(), "load other structures, or choose another method")
+    } else if on_invalid == OnInvalid::Fail && !faults.is_empty() {
+        (format!("{} cannot be described", count(faults.len(), "molecule")), invalid::REMEDY)
+    } else {
+        return Ok(());
+    };
+    Err(StageError::rows(cause, remedy, std::mem::take(faults)))
+}
+
+/// Both in row order.
+#[derive(Default)]
+struct Findings {
+    faults: Vec<RowFault>,
+    gaps: Vec<(usize, &'static str)>,
+}
+
+/// The columns of these rows, in which a molecule at fault still has a place. If a fault stops the
+/// stage, molecules after the first such are passed over.
+fn fill(
+    layout: &impl Descriptor,
+    width: usize,
+    input: &Input,
+    rows: &[u32],
+    on_invalid: OnInvalid,
+) -> (Vec<Vec<f64>>, Findings) {
+    let mut columns: Vec<Vec<f64>> =
+        (0..width).into_par_iter().map(|_| vec![0.0; rows.len()]).collect();
+    let mut tiles: Vec<Vec<&mut [f64]>> =
+        rows.chunks(TILE_ROWS).map(|_| Vec::with_capacity(width)).collect();
+    for column in &mut columns {
+        tiles.iter_mut().zip(column.chunks_mut(TILE_ROWS)).for_each(|(tile, piece)| tile.push(piece));
+    }
+    let last_wanted = AtomicUsize::new(usize::MAX);
+    let fill_tile = |cells: &mut Vec<f64>, (tile, rows): (Vec<&mut [f64]>, &[u32])| {
+        let mut found = Findings::default();
+        cells.clear();
+        for row in rows.iter().map(|&row| row as usize) {
+            if row > last_wanted.load(Ordering::Relaxed) {
+                return found;
+            }
+            let start = cells.len();
+            cells.resize(start + width, 0.0);
+            match layout.describe(&input.molecule(row), &mut cells[start..]) {
+                Ok(gaps) => found.gaps.extend(gaps.into_iter().map(|reason| (row, reason))),
+                Err(error) => {
+                    found.faults.push(RowFault { row, reason: error.to_string() });
+                    if on_invalid == OnInvalid::Fail {
+                        last_wanted.fetch_min(row, Ordering::Relaxed);
+                    }
+                }
+            }
+        }
+        for (column, piece) in tile.into_iter().enumerate() {
+            let values = cells.chunks_exact(width).map(|row| row[column]);
+            piece.iter_mut().zip(values).for_each(|(cell, value)| *cell = value);
+        }
+        input.host.progress().advance(rows.len() as u64);
+        found
+    };
+    // Short tasks, because no thread can start on the next block while another finishes this one.
+    let tasks = tiles.into_par_iter().zip(rows.par_chunks(TILE_ROWS)).with_max_len(2);
+    let found = tasks.map_init(|| Vec::with_capacity(TILE_ROWS * width), fill_tile).reduce(
+        Findings::default,
+        |mut earlier, later| {
+            earlier.faults.extend(later.faults);
+            earlier.gaps.extend(later.gaps);
+            earlier
+        },
+    );
+    (columns, found)
+}
+
+/// Removes the values at these ascending places.
+fn remove(column: &mut Vec<f64>, places: &[usize]) {
+    for (removed, &place) in places.iter().enumerate() {
+        let end = places.get(removed + 1).copied().unwrap_or(column.len());
+        column.copy_within(place + 1..end, place - removed);
+    }
+    column.truncate(column.len() - places.len());
+}

@@ -1,0 +1,178 @@
+//! `featurize`: features from each molecule's structure or properties.
+
+mod describe;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::contract::{
+    BadParameter, FeatureFlow, FeatureSink, Gives, Input, Kind, Output, Reads, Report, Role,
+    RowFault, Stage, StageError, Stream, View,
+};
+use super::invalid::{self, OnInvalid};
+use crate::chem::bag_of_bonds::BagOfBonds;
+use crate::chem::composition::{Composition, CompositionParams};
+use crate::chem::coulomb::{Coulomb, CoulombParams};
+use crate::chem::eigenvalues::CoulombEigenvalues;
+use crate::chem::slatm::{Slatm, SlatmParams};
+use crate::table::{self, RecordBatch};
+use crate::wording::count;
+use describe::describe;
+
+const TABLES: &[&str] = &["rejected", "incomplete"];
+
+/// Computes features for each molecule on its own.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Featurize {
+    #[serde(flatten)]
+    method: Method,
+    /// Whether a molecule that cannot be described stops the stage, or goes to the table `rejected`.
+    #[serde(default)]
+    on_invalid: OnInvalid,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "method", rename_all = "kebab-case")]
+enum Method {
+    /// The Coulomb matrix in atomic units: sorted by row norm, padded with zeros, its lower triangle row by row.
+    Coulomb(CoulombParams),
+    /// The Coulomb matrix's eigenvalues by falling magnitude, padded with zeros.
+    CoulombEigenvalues(CoulombParams),
+    /// The Coulomb matrix's entries, grouped by pair of elements, sorted and padded with zeros.
+    BagOfBonds,
+    /// Spectra of distances and angles for each pair and triple of elements; the most accurate with `kernel-ridge`.
+    Slatm(SlatmParams),
+    /// The number of atoms of each element.
+    Composition(CompositionParams),
+    /// Properties as features.
+    Columns {
+        /// The properties to use.
+        #[schemars(length(min = 1))]
+        columns: Vec<String>,
+    },
+}
+
+impl Kind for Featurize {
+    const NAME: &'static str = "featurize";
+
+    fn settle(&mut self) -> Result<(), BadParameter> {
+        let fault = match &self.method {
+            Method::Composition(params) => params.bad_element().map(|symbol| BadParameter {
+                key: "elements",
+                message: format!(
+                    "`{symbol}` is not an element or is given twice; list each symbol once"
+                ),
+            }),
+            Method::Columns { columns } => {
+                let mut seen = std::collections::HashSet::new();
+                let twice = columns.iter().find(|name| !seen.insert(*name));
+                twice.map(|name| BadParameter {
+                    key: "columns",
+                    message: format!("`{name}` is given twice; list it once"),
+                })
+            }
+            _ => None,
+        };
+        fault.map_or(Ok(()), Err)
+    }
+}
+
+impl Stage for Featurize {
+    fn version(&self) -> u32 {
+        2
+    }
+
+    fn reads(&self) -> Reads {
+        match &self.method {
+            Method::Columns { columns } => {
+                Reads { properties: columns.clone(), ..Reads::default() }
+            }
+            _ => Reads { structures: true, ..Reads::default() },
+        }
+    }
+
+    fn gives(&self) -> Gives {
+        Gives { features: FeatureFlow::Computed, tables: TABLES, row_tables: TABLES, ..Gives::default() }
+    }
+
+    fn role(&self) -> Role<'_> {
+        Role::Stream(self)
+    }
+}
+
+impl Stream for Featurize {
+    fn run(&self, input: &Input, sink: &mut dyn FeatureSink) -> Result<Output, StageError> {
+        let job = Job { input, sink, on_invalid: self.on_invalid };
+        let written = match &self.method {
+            Method::Coulomb(params) => describe::<Coulomb>(params, job),
+            Method::CoulombEigenvalues(params) => describe::<CoulombEigenvalues>(params, job),
+            Method::BagOfBonds => describe::<BagOfBonds>(&(), job),
+            Method::Slatm(params) => describe::<Slatm>(params, job),
+            Method::Composition(params) => describe::<Composition>(params, job),
+            Method::Columns { columns } => copy_columns(columns, job),
+        };
+        Ok(written?.into_output(input.rows()))
+    }
+}
+
+/// What every method is given besides its parameters.
+struct Job<'a> {
+    input: &'a Input<'a>,
+    sink: &'a mut dyn FeatureSink,
+    on_invalid: OnInvalid,
+}
+
+/// What is left to tell once the features are written. Both lists are in row order.
+#[derive(Default)]
+struct Written {
+    width: usize,
+    state: Option<Vec<u8>>,
+    rejected: Vec<RowFault>,
+    /// An entry for each reason that a row has gaps.
+    incomplete: Vec<(usize, &'static str)>,
+}
+
+fn copy_columns(names: &[String], job: Job) -> Result<Written, StageError> {
+    let columns = names.iter().map(|name| job.input.numbers(name)).collect::<Result<Vec<_>, _>>()?;
+    job.sink.write(names, job.input.rows(), &mut |rows| {
+        Ok((rows.len(), columns.iter().map(|column| column[rows.clone()].to_vec()).collect()))
+    })?;
+    Ok(Written { width: names.len(), ..Written::default() })
+}
+
+impl Written {
+    fn into_output(self, input_rows: usize) -> Output {
+        let rows = valid_rows(input_rows, &self.rejected);
+        let rejected = self.rejected.iter().map(|fault| (fault.row, fault.reason.as_str()));
+        let incomplete = self.incomplete.chunk_by(|a, b| a.0 == b.0).count();
+        let report = Report::default()
+            .metric("rows", rows.len())
+            .metric("features", self.width)
+            .metric("rejected", rejected.len())
+            .metric("incomplete", incomplete)
+            .note_if(rejected.len() > 0, || invalid::skipped_note(rejected.len()))
+            .note_if(incomplete > 0, || {
+                format!(
+                    "some values could not be computed for {}; the table `incomplete` says why",
+                    count(incomplete, "molecule")
+                )
+            })
+            .table("rejected", reasons_table(&rejected.collect::<Vec<_>>()))
+            .table("incomplete", reasons_table(&self.incomplete));
+        let main = View { rows: Some(rows), ..View::default() };
+        Output { main, state: self.state, report, ..Output::default() }
+    }
+}
+
+fn valid_rows(rows: usize, faults: &[RowFault]) -> Vec<u32> {
+    let is_valid = |row: &usize| faults.binary_search_by_key(row, |fault| fault.row).is_err();
+    (0..rows).filter(is_valid).map(|row| row as u32).collect()
+}
+
+fn reasons_table(reasons: &[(usize, &str)]) -> RecordBatch {
+    let columns = [
+        ("row", table::counts(reasons.iter().map(|(row, _)| row + 1))),
+        ("reason", table::texts(reasons.iter().map(|(_, reason)| reason))),
+    ];
+    table::batch(reasons.len(), columns)
+}
