@@ -64,7 +64,9 @@ impl Cache {
         let file = fs::File::open(self.blob_path(blob)).ok().filter(is_intact);
         parquet::read_file(file.ok_or_else(|| self.discard(blob))?).map_err(|error| match error {
             ReadError::Parquet(_) => self.discard(blob),
-            ReadError::TooLarge(cause) => CacheError::TooLarge { path: self.blob_path(blob), cause },
+            ReadError::TooLarge(cause) => {
+                CacheError::TooLarge { path: self.blob_path(blob), cause }
+            }
         })
     }
 

@@ -1,6 +1,7 @@
 //! What a node reads: the one list from which both its key and its input are made.
 
 use std::convert::Infallible;
+use std::sync::OnceLock;
 
 use arrow_array::cast::AsArray;
 use blake3::Hash;
@@ -172,6 +173,8 @@ impl Engine<'_> {
             ids: None,
             structures: None,
             features: None,
+            shown: call.rows,
+            copied: OnceLock::new(),
             properties: Vec::new(),
             target: node.target.as_deref(),
             seed: node
@@ -185,7 +188,9 @@ impl Engine<'_> {
             read_parts(node, frame)?.into_iter().filter(|(slot, _)| Some(*slot) != call.withheld)
         {
             let whole = self.load(part)?;
-            let values = call.rows.map_or_else(|| whole.clone(), |rows| table::take(&whole, rows));
+            // Features are large, so the input takes their rows only if it must.
+            let rows = call.rows.filter(|_| slot != Slot::Features);
+            let values = rows.map_or_else(|| whole.clone(), |rows| table::take(&whole, rows));
             match slot {
                 Slot::Ids => input.ids = Some(values.column(0).clone()),
                 Slot::Structures => input.structures = Some(Structures::from_batch(values)),

@@ -43,8 +43,12 @@ impl Engine<'_> {
             let (frame, notes) = self.join(members)?;
             let input = Gathered { frame, notes };
             let record = match self.pipeline.node(node).stage.role() {
-                Role::Compute(stage) => self.compute(node, &input.frame, &|input, _| stage.run(input))?,
-                Role::Stream(stage) => self.compute(node, &input.frame, &|input, sink| stage.run(input, sink))?,
+                Role::Compute(stage) => {
+                    self.compute(node, &input.frame, &|input, _| stage.run(input))?
+                }
+                Role::Stream(stage) => {
+                    self.compute(node, &input.frame, &|input, sink| stage.run(input, sink))?
+                }
                 Role::Learn(learner) => self.learn(node, learner, &input.frame)?,
                 Role::Validate(model) => return self.validate(node, model, input),
             };
@@ -108,12 +112,7 @@ impl Engine<'_> {
         Finished { input, main, record }
     }
 
-    fn compute(
-        &self,
-        node: NodeId,
-        frame: &Frame,
-        run: &Run,
-    ) -> Result<Record, RunError> {
+    fn compute(&self, node: NodeId, frame: &Frame, run: &Run) -> Result<Record, RunError> {
         let paths = &self.pipeline.node(node).reads.files;
         let apart_from_files = self.describe(node, frame, &|part| self.content(part))?;
         let with_files = |digests: Vec<Hash>| -> Description {

@@ -7,6 +7,7 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::cast::AsArray;
@@ -20,10 +21,11 @@ use super::key::Description;
 use super::record::Record;
 use super::scheduler::{Job, Next};
 use super::{Engine, RunError};
-use crate::learn::Progress;
+use crate::learn::{Progress, Subset};
 use crate::pipeline::NodeId;
-use crate::stages::contract::{Fold, FoldResult, Model, Report, Role};
+use crate::stages::contract::{Fold, FoldResult, Model, Output, Report, Role};
 use crate::table::{self, content_hash};
+use crate::wording::count;
 
 /// The table in a fold's record that holds its predictions.
 const PREDICTED: &str = "predicted";
@@ -38,6 +40,8 @@ struct Validation<'e> {
     target: Vec<f64>,
     results: Vec<OnceLock<Record>>,
     failure: OnceLock<RunError>,
+    /// The values of held-out rows that learners have filled in.
+    filled: AtomicUsize,
     progress: Box<dyn Progress + Send + 'e>,
 }
 
@@ -47,6 +51,7 @@ struct Refit<'a> {
     held_out: HashSet<&'a str>,
     /// Both arms of a diamond reach the same recipe.
     done: HashMap<*const Recipe, Part>,
+    filled: &'a AtomicUsize,
 }
 
 impl Engine<'_> {
@@ -82,6 +87,7 @@ impl Engine<'_> {
             target,
             results,
             failure: OnceLock::new(),
+            filled: AtomicUsize::new(0),
             progress,
         });
         let part = |fold: u32| -> Job {
@@ -159,8 +165,10 @@ impl Engine<'_> {
             let ids = self.load_ids(&frame)?;
             let held_out =
                 held_out.iter().map(|&row| ids.as_string::<i32>().value(row as usize)).collect();
-            frame =
-                self.refit_frame(&frame, &mut Refit { fold, held_out, done: HashMap::new() })?;
+            frame = self.refit_frame(
+                &frame,
+                &mut Refit { fold, held_out, done: HashMap::new(), filled: &shared.filled },
+            )?;
         }
         let description = self.timed(node, || self.describe_fold(node, &frame, &training, fold))?;
         self.cached_for(node, &description, || {
@@ -245,7 +253,8 @@ impl Engine<'_> {
         let ids = self.load_ids(&input)?;
         let is_training =
             |&row: &u32| !refit.held_out.contains(ids.as_string::<i32>().value(row as usize));
-        let training: Vec<u32> = (0..input.rows as u32).filter(is_training).collect();
+        let (training, held_out): (Vec<u32>, Vec<u32>) =
+            (0..input.rows as u32).partition(is_training);
         let description = self.describe_fold(node, &input, &training, refit.fold)?;
         let record = self.cached_for(node, &description, || {
             let call = Call {
@@ -253,13 +262,21 @@ impl Engine<'_> {
                 fold: Some(refit.fold),
                 ..Call::new(node, &input, &description)
             };
-            let fitted = self.call(call, |input| learner.fit(input))?;
+            let (fitted, filled) = self.call(call, |input| {
+                let fitted = learner.fit(input)?;
+                let rest =
+                    input.features.as_ref().map(|all| Subset::new(all.matrix(), Some(&held_out)));
+                let filled = rest.map_or(Ok(0), |rest| learner.fills(&fitted.state, &rest))?;
+                Ok((fitted, filled))
+            })?;
             Ok(Record {
                 state: Some(self.cache.store_state(&fitted.state)?),
                 metrics: fitted.report.metrics,
+                filled,
                 ..Record::default()
             })
         })?;
+        refit.filled.fetch_add(record.filled, Ordering::Relaxed);
         let part = Source::Learned {
             node,
             input,
@@ -289,10 +306,16 @@ impl Engine<'_> {
                 withheld: Some(Slot::Features),
                 ..Call::new(shared.node, frame, &shared.description)
             };
-            self.store_output(
-                self.call(call, |input| shared.model.pool(input, &shared.assignment, &results))?,
-                frame.rows,
-            )
+            let output =
+                self.call(call, |input| shared.model.pool(input, &shared.assignment, &results))?;
+            let filled = shared.filled.load(Ordering::Relaxed);
+            let report = output.report.note_if(filled > 0, || {
+                format!(
+                    "filled {} of held-out rows from each fold's training rows",
+                    count(filled, "missing value")
+                )
+            });
+            self.store_output(Output { report, ..output }, frame.rows)
         })?;
         Ok(Step::Finished(shared.input.clone(), record.into()))
     }

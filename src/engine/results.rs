@@ -129,7 +129,9 @@ impl Engine<'_> {
                 finished.record.tables.iter().find(|(known, _)| known == name),
             ) {
                 (Some(view), _) => self.exported(&finished.main.changed(view)),
-                (_, Some((_, blob))) if self.pipeline.node(node).gives.row_tables.contains(&name) => {
+                (_, Some((_, blob)))
+                    if self.pipeline.node(node).gives.row_tables.contains(&name) =>
+                {
                     self.with_ids(&self.load_blob(blob)?, &finished.input.frame)
                 }
                 (_, Some((_, blob))) => self.load_blob(blob),
@@ -164,7 +166,10 @@ impl Engine<'_> {
         let ids = self.load_ids(input)?;
         let rows = listing["row"].as_primitive::<Int64Type>().values().iter();
         let ids = table::texts(rows.map(|&row| ids.as_string::<i32>().value(row as usize - 1)));
-        Ok(table::batch(listing.num_rows(), [("id", ids)].into_iter().chain(named_columns(listing))))
+        Ok(table::batch(
+            listing.num_rows(),
+            [("id", ids)].into_iter().chain(named_columns(listing)),
+        ))
     }
 
     fn exported(&self, frame: &Frame) -> Result<RecordBatch, RunError> {

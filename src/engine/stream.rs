@@ -2,8 +2,8 @@
 
 use std::io;
 
-use super::record::Stored;
 use super::Engine;
+use super::record::Stored;
 use crate::stages::contract::{FeatureSink, MakeBlock, StageError};
 use crate::table::{FeatureHasher, Features, parquet};
 

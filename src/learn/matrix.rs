@@ -1,5 +1,9 @@
 //! The view of a feature matrix that every algorithm takes.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
+
 /// A borrowed matrix held as one slice a column, so that choosing columns copies nothing.
 #[derive(Clone, Debug)]
 pub struct Matrix<'a> {
@@ -49,6 +53,54 @@ impl<'a> Matrix<'a> {
     pub fn varying_columns(&self) -> Vec<usize> {
         (0..self.width()).filter(|&i| !is_constant(self.columns[i])).collect()
     }
+}
+
+/// Some rows of a matrix, gathered a column at a time so that the matrix is never copied whole.
+/// It shows no other row.
+pub struct Subset<'a> {
+    matrix: Matrix<'a>,
+    rows: Option<&'a [u32]>,
+}
+
+impl<'a> Subset<'a> {
+    /// Without `rows` it has them all.
+    pub fn new(matrix: Matrix<'a>, rows: Option<&'a [u32]>) -> Self {
+        Self { matrix, rows }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows.map_or(self.matrix.rows, <[u32]>::len)
+    }
+
+    pub fn width(&self) -> usize {
+        self.matrix.width()
+    }
+
+    /// Part of a column, in `buffer` if it has to be gathered.
+    pub fn read<'b>(
+        &'b self,
+        column: usize,
+        part: Range<usize>,
+        buffer: &'b mut Vec<f64>,
+    ) -> &'b [f64] {
+        let values = self.matrix.column(column);
+        let Some(rows) = self.rows else { return &values[part] };
+        buffer.clear();
+        buffer.extend(rows[part].iter().map(|&row| values[row as usize]));
+        buffer
+    }
+
+    /// What `summarise` makes of each column, in parallel.
+    pub fn map_columns<T: Send>(&self, summarise: impl Fn(&[f64]) -> T + Sync) -> Vec<T> {
+        let one =
+            |buffer: &mut Vec<f64>, column| summarise(self.read(column, 0..self.rows(), buffer));
+        (0..self.width()).into_par_iter().with_max_len(32).map_init(Vec::new, one).collect()
+    }
+}
+
+/// No early exit, so that the loop is vectorised.
+pub fn is_finite(values: &[f64]) -> bool {
+    values.iter().fold(true, |finite, value| finite & value.is_finite())
 }
 
 /// Whether all values are equal, as they are when there are none.

@@ -10,12 +10,13 @@ pub mod matrix;
 pub mod models;
 pub mod neighbors;
 mod progress;
+pub mod pruning;
 pub mod random;
 pub mod sharing;
 pub mod simd;
 pub mod stats;
 
 pub use error::LearnError;
-pub use matrix::Matrix;
+pub use matrix::{Matrix, Subset};
 pub use progress::{Progress, Silent};
 pub use random::Seed;

@@ -22,6 +22,42 @@ pub fn mean(values: &[f64]) -> f64 {
     origin + sum_by(values, |value| value - origin) / values.len() as f64
 }
 
+/// The middle value, or the mean of the middle two.
+///
+/// # Panics
+/// If there are no values.
+pub fn median(values: &[f64]) -> f64 {
+    let (lower, upper) = ((values.len() - 1) / 2, values.len() / 2);
+    let (below, mut near) = near_the_middle(values)
+        .filter(|(below, near)| *below <= lower && upper < below + near.len())
+        .unwrap_or_else(|| (0, values.to_vec()));
+    let (smaller, &mut middle, _) = near.select_nth_unstable_by(upper - below, f64::total_cmp);
+    let before = smaller.iter().copied().reduce(f64::max).filter(|_| lower < upper);
+    before.map_or(middle, |before| before.midpoint(middle))
+}
+
+/// The values that a sample puts near the middle, and how many lie below them. Selecting among
+/// these takes a fraction of the time (Floyd and Rivest 1975), though the sample may mislead.
+fn near_the_middle(values: &[f64]) -> Option<(usize, Vec<f64>)> {
+    const SAMPLE: usize = 1024;
+    /// Three standard deviations of the median's rank in the sample.
+    const MARGIN: usize = 48;
+    if values.len() < 8 * SAMPLE {
+        return None;
+    }
+    let mut sample: Vec<f64> = (0..SAMPLE).map(|i| values[i * values.len() / SAMPLE]).collect();
+    sample.sort_unstable_by(f64::total_cmp);
+    let (low, high) = (sample[SAMPLE / 2 - MARGIN], sample[SAMPLE / 2 + MARGIN]);
+    let (mut near, mut kept, mut below) = (vec![0.0; values.len()], 0, 0);
+    for &value in values {
+        near[kept] = value;
+        kept += usize::from((value >= low) & (value <= high));
+        below += usize::from(value < low);
+    }
+    near.truncate(kept);
+    Some((below, near))
+}
+
 fn squared_deviations(values: &[f64], mean: f64) -> f64 {
     sum_by(values, |value| (value - mean) * (value - mean))
 }
@@ -97,6 +133,24 @@ mod tests {
         let values: Vec<f64> = (0..101).map(|i| 1e15 + f64::from(i)).collect();
         assert_eq!(mean(&values), 1e15 + 50.0);
         assert_eq!(sample_variance(&values), 101.0 * 102.0 / 12.0);
+    }
+
+    #[test]
+    fn the_median_equals_that_of_a_sorted_list() {
+        let mut rng = crate::learn::Seed::new(1).rng();
+        for rows in [1, 2, 3, 10, 8192, 9001, 16_384] {
+            for levels in [1, 2, 5, 1 << 30] {
+                // With a period of 8 the sample sees only outliers.
+                for period in [8, usize::MAX] {
+                    let draw =
+                        |row| if row % period == 0 { -9.0 } else { f64::from(rng.u32(..levels)) };
+                    let mut values: Vec<f64> = (0..rows).map(draw).collect();
+                    let found = median(&values);
+                    values.sort_by(f64::total_cmp);
+                    assert_eq!(found, (values[(rows - 1) / 2] + values[rows / 2]) / 2.0);
+                }
+            }
+        }
     }
 
     #[test]

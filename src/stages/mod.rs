@@ -11,6 +11,7 @@ mod ga_select;
 mod gamma;
 mod invalid;
 mod load;
+mod prune;
 mod registry;
 mod zscore;
 
@@ -23,6 +24,7 @@ impl Default for Registry {
             .with::<load::Load>()
             .with::<filter::Filter>()
             .with::<featurize::Featurize>()
+            .with::<prune::Prune>()
             .with::<zscore::Zscore>()
             .with::<gamma::Gamma>()
             .with::<ga_select::GaSelect>()

@@ -8,6 +8,7 @@ use super::contract::{
     FeatureFlow, Fitted, Gives, Input, Kind, Learner, Reads, Report, Role, Stage, StageError,
     decode_state, encode_state,
 };
+use crate::learn::matrix::is_finite;
 use crate::learn::stats::Scale;
 use crate::table::Features;
 
@@ -39,12 +40,17 @@ impl Stage for Zscore {
 
 impl Learner for Zscore {
     fn fit(&self, input: &Input) -> Result<Fitted, StageError> {
-        let scales: Vec<Scale> =
-            input.matrix()?.columns().par_iter().map(|column| Scale::of(column)).collect();
+        let scales =
+            input.subset().map_columns(|values| is_finite(values).then(|| Scale::of(values)));
+        let scales = scales
+            .into_iter()
+            .enumerate()
+            .map(|(column, scale)| scale.ok_or_else(|| input.unusable_feature(column)));
+        let scales = scales.collect::<Result<Vec<Scale>, _>>()?;
         if let Some(column) = scales.iter().position(|scale| !scale.deviation.is_finite()) {
             let cause = format!(
                 "the feature `{}` is too large for its variance to be a number",
-                input.features().name(column)
+                input.feature_name(column)
             );
             return Err(StageError::data(cause, "give it in a larger unit"));
         }
@@ -56,6 +62,11 @@ impl Learner for Zscore {
 
     fn apply(&self, state: &[u8], features: &Features) -> Result<Features, StageError> {
         let scales: Vec<Scale> = decode_state(state)?;
+        StageError::check_memory(
+            || format!("{} rows of {} features and their z-scores", features.rows(), scales.len()),
+            16.0 * features.rows() as f64 * scales.len() as f64,
+            "take a sample with a `filter` stage",
+        )?;
         let standardise = |(column, scale): (&&[f64], Scale)| {
             column.iter().map(|&value| scale.standardise(value)).collect()
         };

@@ -56,6 +56,12 @@ impl Features {
         Self(batch(self.rows(), columns.iter().map(|&i| (self.name(i), self.0.column(i).clone()))))
     }
 
+    /// With new values in each column for which `values` has some. The others are shared.
+    pub fn replace(&self, values: Vec<Option<Vec<f64>>>) -> Self {
+        let columns = named_columns(&self.0).zip(values);
+        Self(batch(self.rows(), columns.map(|((name, old), new)| (name, new.map_or(old, floats)))))
+    }
+
     pub fn take(&self, rows: &[u32]) -> Self {
         Self(take(&self.0, rows))
     }

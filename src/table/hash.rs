@@ -116,7 +116,8 @@ fn segment_hash(key: &[u8; blake3::KEY_LEN], values: &[f64]) -> Hash {
     // NaN has many bit patterns, and a file keeps none of them.
     let bits = |value: &f64| if value.is_nan() { f64::NAN } else { *value }.to_bits();
     let first = bits(&values[0]);
-    let differs = |piece: &[f64]| piece.iter().fold(0, |any, value| any | (bits(value) ^ first)) != 0;
+    let differs =
+        |piece: &[f64]| piece.iter().fold(0, |any, value| any | (bits(value) ^ first)) != 0;
     if !values.chunks(64).any(differs) {
         // Ten bytes, which no list of numbers is.
         let run = [&first.to_le_bytes()[..], &(values.len() as u16).to_le_bytes()].concat();
@@ -180,7 +181,8 @@ mod tests {
             assert_eq!(content_hash(&table), expected);
             let (mut hasher, mut done) = (FeatureHasher::new(4), 0);
             for _ in 0..rng.usize(..8) {
-                let length = [0, 1, SEGMENT, rng.usize(..2 * SEGMENT)][rng.usize(..4)].min(rows - done);
+                let length =
+                    [0, 1, SEGMENT, rng.usize(..2 * SEGMENT)][rng.usize(..4)].min(rows - done);
                 hasher.update(&table.slice(done, length));
                 done += length;
             }

@@ -1,5 +1,7 @@
 //! What a running stage can see.
 
+use std::sync::OnceLock;
+
 use arrow_array::StringArray;
 use arrow_array::cast::AsArray;
 use bytes::Bytes;
@@ -7,8 +9,9 @@ use rayon::prelude::*;
 
 use super::{RowFault, StageError};
 use crate::chem::Molecule;
+use crate::learn::matrix::is_finite;
 use crate::learn::sharing::Sharing;
-use crate::learn::{Matrix, Progress, Seed};
+use crate::learn::{Matrix, Progress, Seed, Subset};
 use crate::table::{ArrayRef, Features, NotANumber, Structures, as_numbers};
 use crate::wording::{count, excerpt};
 
@@ -30,7 +33,11 @@ pub struct Input<'a> {
     pub(crate) rows: usize,
     pub(crate) ids: Option<ArrayRef>,
     pub(crate) structures: Option<Structures>,
+    /// With all their rows, of which the stage may see only the `shown`.
     pub(crate) features: Option<Features>,
+    pub(crate) shown: Option<&'a [u32]>,
+    /// A copy of the shown rows, made if the stage asks for them all at once.
+    pub(crate) copied: OnceLock<Features>,
     pub(crate) properties: Vec<(String, ArrayRef)>,
     pub(crate) target: Option<&'a str>,
     pub(crate) seed: Option<Seed>,
@@ -56,22 +63,45 @@ impl Input<'_> {
         Molecule { geometry: structures.geometry(row), smiles: structures.smiles(row) }
     }
 
-    /// The features as they are, missing values included.
-    pub fn features(&self) -> &Features {
+    fn all_features(&self) -> &Features {
         self.features.as_ref().expect("features are declared in `reads`")
+    }
+
+    /// The features as they are, missing values included. In a fold this copies the training rows,
+    /// which a learner that needs one column at a time avoids with [`Input::subset`].
+    pub fn features(&self) -> &Features {
+        let Some(rows) = self.shown else { return self.all_features() };
+        self.copied.get().unwrap_or_else(|| {
+            // A thread must not help with other work while it holds the cell, and `take` may.
+            let copy = self.all_features().take(rows);
+            self.copied.get_or_init(|| copy)
+        })
+    }
+
+    /// The features as they are, without a copy.
+    pub fn subset(&self) -> Subset<'_> {
+        Subset::new(self.all_features().matrix(), self.shown)
+    }
+
+    pub fn feature_name(&self, column: usize) -> &str {
+        self.all_features().name(column)
     }
 
     /// The features, once every value is known to be finite.
     pub fn matrix(&self) -> Result<Matrix<'_>, StageError> {
         let matrix = self.features().matrix();
-        let is_finite =
-            |column: &[f64]| column.iter().fold(true, |finite, value| finite & value.is_finite());
         match matrix.columns().par_iter().position_first(|column| !is_finite(column)) {
             None => Ok(matrix),
-            Some(column) => {
-                Err(unusable("feature", self.features().name(column), matrix.column(column)))
-            }
+            Some(column) => Err(self.unusable_feature(column)),
         }
+    }
+
+    /// The error for a feature that is not finite in every row.
+    pub fn unusable_feature(&self, column: usize) -> StageError {
+        let remedy = "put a `prune` stage above this one, or drop the rows";
+        let (subset, mut buffer) = (self.subset(), Vec::new());
+        let values = subset.read(column, 0..self.rows, &mut buffer);
+        unusable("feature", self.feature_name(column), values, remedy)
     }
 
     /// A declared property, or the ids or the feature of that name.
@@ -82,8 +112,7 @@ impl Input<'_> {
             .find(|(known, _)| known == name)
             .map(|(_, values)| values.clone());
         let id = || self.ids.clone().filter(|_| name == "id");
-        let feature =
-            || Some(crate::table::floats(self.features.as_ref()?.column(name)?.iter().copied()));
+        let feature = || Some(crate::table::floats(self.features().column(name)?.iter().copied()));
         property.or_else(id).or_else(feature).expect("the column is declared in `reads`")
     }
 
@@ -108,7 +137,7 @@ impl Input<'_> {
         if values.iter().all(|value| value.is_finite()) {
             Ok(values)
         } else {
-            Err(unusable("target", name, &values))
+            Err(unusable("target", name, &values, "fill them in, or drop them"))
         }
     }
 
@@ -122,7 +151,7 @@ impl Input<'_> {
     }
 }
 
-fn unusable(role: &str, name: &str, values: &[f64]) -> StageError {
+fn unusable(role: &str, name: &str, values: &[f64], remedy: &str) -> StageError {
     let fault = |(row, value): (usize, &f64)| {
         let reason = if value.is_nan() { "missing (NaN)" } else { "infinite" };
         (!value.is_finite()).then(|| RowFault { row, reason: reason.into() })
@@ -134,7 +163,7 @@ fn unusable(role: &str, name: &str, values: &[f64]) -> StageError {
     let quoted = if is_word { name.into() } else { format!("`{name}`") };
     StageError::rows(
         cause,
-        format!("fill them in, or drop them with a `filter` stage: where = \"finite({quoted})\""),
+        format!("{remedy} with a `filter` stage: where = \"finite({quoted})\""),
         faults,
     )
 }

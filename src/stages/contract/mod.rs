@@ -15,6 +15,7 @@ pub use error::{RowFault, StageError};
 pub use input::{Host, Input};
 pub use output::{Fitted, Output, Property, Report, View, decode_state, encode_state};
 
+use crate::learn::Subset;
 use crate::table::Features;
 
 /// A kind of stage. The implementing struct is its parameters: the one source for parsing,
@@ -135,6 +136,11 @@ pub trait Learner {
     /// Transforms any rows, each on its own. The result must follow from `state` and not from the
     /// parameters: two fits with equal states count as the same.
     fn apply(&self, state: &[u8], features: &Features) -> Result<Features, StageError>;
+
+    /// How many missing values `apply` would fill in these rows. Models report it for held-out rows.
+    fn fills(&self, _state: &[u8], _rows: &Subset) -> Result<usize, StageError> {
+        Ok(0)
+    }
 
     /// Whether applying costs more than reading the result from the cache.
     fn stores_output(&self) -> bool {

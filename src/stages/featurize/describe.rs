@@ -24,7 +24,8 @@ pub fn describe<D: Descriptor>(params: &D::Params, job: Job) -> Result<Written, 
     }
     let rows = valid_rows(input.rows(), &written.rejected);
     let layout = fixed.unwrap_or_else(|| {
-        let molecules: Vec<Molecule> = rows.iter().map(|&row| input.molecule(row as usize)).collect();
+        let molecules: Vec<Molecule> =
+            rows.iter().map(|&row| input.molecule(row as usize)).collect();
         D::layout(params, &molecules)
     });
     let names = layout.names();
@@ -38,8 +39,10 @@ pub fn describe<D: Descriptor>(params: &D::Params, job: Job) -> Result<Written, 
             faults.truncate(1);
             faults.extend(check::<D>(params, input, faults[0].row + 1..input.rows()));
         }
-        let places: Vec<usize> =
-            faults.iter().map(|fault| rows.partition_point(|&row| (row as usize) < fault.row)).collect();
+        let places: Vec<usize> = faults
+            .iter()
+            .map(|fault| rows.partition_point(|&row| (row as usize) < fault.row))
+            .collect();
         written.rejected.extend(faults);
         written.incomplete.extend(gaps);
         judge(&mut written.rejected, input.rows(), on_invalid)?;
@@ -91,7 +94,10 @@ fn fill(
     let mut tiles: Vec<Vec<&mut [f64]>> =
         rows.chunks(TILE_ROWS).map(|_| Vec::with_capacity(width)).collect();
     for column in &mut columns {
-        tiles.iter_mut().zip(column.chunks_mut(TILE_ROWS)).for_each(|(tile, piece)| tile.push(piece));
+        tiles
+            .iter_mut()
+            .zip(column.chunks_mut(TILE_ROWS))
+            .for_each(|(tile, piece)| tile.push(piece));
     }
     let last_wanted = AtomicUsize::new(usize::MAX);
     let fill_tile = |cells: &mut Vec<f64>, (tile, rows): (Vec<&mut [f64]>, &[u32])| {

@@ -92,7 +92,12 @@ impl Stage for Featurize {
     }
 
     fn gives(&self) -> Gives {
-        Gives { features: FeatureFlow::Computed, tables: TABLES, row_tables: TABLES, ..Gives::default() }
+        Gives {
+            features: FeatureFlow::Computed,
+            tables: TABLES,
+            row_tables: TABLES,
+            ..Gives::default()
+        }
     }
 
     fn role(&self) -> Role<'_> {
@@ -133,7 +138,8 @@ struct Written {
 }
 
 fn copy_columns(names: &[String], job: Job) -> Result<Written, StageError> {
-    let columns = names.iter().map(|name| job.input.numbers(name)).collect::<Result<Vec<_>, _>>()?;
+    let columns =
+        names.iter().map(|name| job.input.numbers(name)).collect::<Result<Vec<_>, _>>()?;
     job.sink.write(names, job.input.rows(), &mut |rows| {
         Ok((rows.len(), columns.iter().map(|column| column[rows.clone()].to_vec()).collect()))
     })?;

@@ -121,7 +121,8 @@ fn dictionary(values: &[f64]) -> Option<(Vec<f64>, Vec<u16>)> {
     let (shift, mask) = (64 - slots.len().ilog2(), slots.len() - 1);
     let mut entries: Vec<f64> = Vec::with_capacity(limit + PIECE);
     let mut place = |bits: u64, entries: &mut Vec<f64>| {
-        let mut slot = ((bits ^ (bits >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> shift) as usize;
+        let mut slot =
+            ((bits ^ (bits >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> shift) as usize;
         loop {
             match slots[slot] {
                 0 => {
@@ -155,8 +156,9 @@ fn dictionary(values: &[f64]) -> Option<(Vec<f64>, Vec<u16>)> {
 /// The value that fills a piece, if one does. No early exit, so that the loop is vectorised.
 fn repeated<T: Copy + PartialEq>(piece: &[T]) -> Option<T> {
     let first = piece[0];
-    (first == piece[piece.len() - 1] && piece.iter().fold(true, |all, &value| all & (value == first)))
-        .then_some(first)
+    (first == piece[piece.len() - 1]
+        && piece.iter().fold(true, |all, &value| all & (value == first)))
+    .then_some(first)
 }
 
 fn put_plain(values: &[f64], out: &mut Vec<u8>) {

@@ -23,9 +23,11 @@ mod tests {
             let rows = if seed == 0 { 140_000 } else { rng.usize(1..3000) };
             let mut columns = vec![("id".to_string(), counts(0..rows))];
             for distinct in [1, 2, 3, 200, 1000, 30_000, u32::MAX] {
-                for (usual, share) in [(0.0, 0.0), (0.0, 0.99), (f64::NAN, 0.01), (f64::NAN, 0.99)] {
+                for (usual, share) in [(0.0, 0.0), (0.0, 0.99), (f64::NAN, 0.01), (f64::NAN, 0.99)]
+                {
                     let mut draw = |row: usize| {
-                        let range = distinct.min(if row < 600 { distinct / 999 + 9 } else { distinct });
+                        let range =
+                            distinct.min(if row < 600 { distinct / 999 + 9 } else { distinct });
                         if rng.f64() < share { usual } else { f64::from(rng.u32(..range)) / -7.0 }
                     };
                     columns.push((format!("c{}", columns.len()), floats((0..rows).map(&mut draw))));
