@@ -33,14 +33,14 @@ pub struct Call<'a> {
     /// The rows to show it; by default all.
     pub rows: Option<&'a [u32]>,
     pub fold: Option<u32>,
-    /// A part that the node declares but that this call must not see.
-    pub withheld: Option<Slot<'a>>,
+    /// Parts that the node declares but that this call must not see, or has no use for.
+    pub withheld: &'a [Slot<'a>],
     pub files: Vec<Bytes>,
 }
 
 impl<'a> Call<'a> {
     pub fn new(node: NodeId, frame: &'a Frame, description: &'a Description) -> Self {
-        Self { node, frame, description, rows: None, fold: None, withheld: None, files: Vec::new() }
+        Self { node, frame, description, rows: None, fold: None, withheld: &[], files: Vec::new() }
     }
 }
 
@@ -64,7 +64,7 @@ fn read_parts<'a>(node: &'a Node, frame: &'a Frame) -> Result<Vec<(Slot<'a>, &'a
         (reads.ids || features.len() < others.len(), Slot::Ids, &frame.ids, "ids"),
         (reads.features || !features.is_empty(), Slot::Features, &frame.features, "features"),
         (
-            reads.structures,
+            reads.structures || (reads.structures_if_any && frame.structures.is_some()),
             Slot::Structures,
             &frame.structures,
             "structures; load 3D coordinates, or name a SMILES column with `smiles`",
@@ -94,9 +94,16 @@ fn unknown_column(node: &Node, name: &str, frame: &Frame, features: Option<&Feat
 struct Lent<'a> {
     engine: &'a Engine<'a>,
     scratch: Hash,
-    /// Names the features that the stage is shown.
-    features: Hash,
+    features: SharedAbout<'a>,
+    structures: SharedAbout<'a>,
     progress: Box<dyn Progress + Send + 'a>,
+}
+
+/// The values that stages derive from one part of their input.
+struct SharedAbout<'a> {
+    engine: &'a Engine<'a>,
+    /// Names the part as the stage is shown it.
+    part: Hash,
 }
 
 impl Host for Lent<'_> {
@@ -105,7 +112,11 @@ impl Host for Lent<'_> {
     }
 
     fn sharing(&self) -> &dyn Sharing {
-        self
+        &self.features
+    }
+
+    fn structure_sharing(&self) -> &dyn Sharing {
+        &self.structures
     }
 
     fn scratch(&self) -> Option<Vec<u8>> {
@@ -117,9 +128,9 @@ impl Host for Lent<'_> {
     }
 }
 
-impl Sharing for Lent<'_> {
+impl Sharing for SharedAbout<'_> {
     fn share(&self, name: &[u8], make: &mut dyn FnMut() -> (Shared, usize)) -> Shared {
-        let key = blake3::keyed_hash(self.features.as_bytes(), name);
+        let key = blake3::keyed_hash(self.part.as_bytes(), name);
         let Ok(value) = self
             .engine
             .shared
@@ -161,13 +172,21 @@ impl Engine<'_> {
             call.fold.map_or_else(|| node.label(), |fold| format!("{}, fold {fold}", node.label()))
         };
         let scratch = call.description.without_parameters(node.reads.scratch_ignores).key();
-        let whole = frame.features.as_ref().filter(|_| {
-            node.reads.features && call.rows.is_none() && call.withheld != Some(Slot::Features)
-        });
-        let features =
-            whole.map_or_else(|| Ok(call.description.key()), |features| self.content(features))?;
-        let host =
-            Lent { engine: self, scratch, features, progress: self.observer.started(&label) };
+        let mut parts = read_parts(node, frame)?;
+        parts.retain(|(slot, _)| !call.withheld.contains(slot));
+        let about = |wanted: Slot| {
+            let whole = parts.iter().find(|(slot, _)| *slot == wanted && call.rows.is_none());
+            let part =
+                whole.map_or_else(|| Ok(call.description.key()), |(_, part)| self.content(part));
+            part.map(|part| SharedAbout { engine: self, part })
+        };
+        let host = Lent {
+            engine: self,
+            scratch,
+            features: about(Slot::Features)?,
+            structures: about(Slot::Structures)?,
+            progress: self.observer.started(&label),
+        };
         let mut input = Input {
             rows: call.rows.map_or(frame.rows, <[u32]>::len),
             ids: None,
@@ -184,9 +203,7 @@ impl Engine<'_> {
             files: call.files,
             host: &host,
         };
-        for (slot, part) in
-            read_parts(node, frame)?.into_iter().filter(|(slot, _)| Some(*slot) != call.withheld)
-        {
+        for (slot, part) in parts {
             let whole = self.load(part)?;
             // Features are large, so the input takes their rows only if it must.
             let rows = call.rows.filter(|_| slot != Slot::Features);

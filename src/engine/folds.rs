@@ -71,7 +71,7 @@ impl Engine<'_> {
             return Ok(Step::Finished(input, record.into()));
         }
         let call =
-            Call { withheld: Some(Slot::Features), ..Call::new(node, &input.frame, &description) };
+            Call { withheld: &[Slot::Features], ..Call::new(node, &input.frame, &description) };
         let (assignment, target) =
             self.call(call, |input| Ok((model.assign_folds(input)?, input.target()?)))?;
         let folds = assignment.iter().max().map_or(0, |last| last + 1);
@@ -173,7 +173,8 @@ impl Engine<'_> {
         let description = self.timed(node, || self.describe_fold(node, &frame, &training, fold))?;
         self.cached_for(node, &description, || {
             let target = training.iter().map(|&row| shared.target[row as usize]).collect();
-            let withheld = self.pipeline.node(node).target.as_deref().map(Slot::Property);
+            let labels = self.pipeline.node(node).target.as_deref().map(Slot::Property);
+            let withheld = &labels.into_iter().chain([Slot::Structures]).collect::<Vec<_>>();
             let call = Call { fold: Some(fold), withheld, ..Call::new(node, &frame, &description) };
             let FoldResult { predicted, report } = self.call(call, |input| {
                 model.run_fold(
@@ -303,7 +304,7 @@ impl Engine<'_> {
                 .map(|record| self.fold_result(record));
             let results = results.collect::<Result<Vec<_>, _>>()?;
             let call = Call {
-                withheld: Some(Slot::Features),
+                withheld: &[Slot::Features],
                 ..Call::new(shared.node, frame, &shared.description)
             };
             let output =

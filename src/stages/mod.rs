@@ -3,6 +3,7 @@
 mod cluster;
 pub mod contract;
 mod cv_train;
+mod dealing;
 mod embed;
 mod expression;
 mod featurize;

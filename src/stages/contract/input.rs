@@ -22,6 +22,9 @@ pub trait Host: Sync {
     /// Holds values in memory for all nodes and folds that are given the same features.
     fn sharing(&self) -> &dyn Sharing;
 
+    /// The same, for all that are given the same structures.
+    fn structure_sharing(&self) -> &dyn Sharing;
+
     /// What a node last saved that differs from this one only in `Reads::scratch_ignores`.
     fn scratch(&self) -> Option<Vec<u8>>;
 
@@ -52,6 +55,11 @@ impl Input<'_> {
 
     pub fn ids(&self) -> &StringArray {
         self.ids.as_ref().expect("ids are declared in `reads`").as_string()
+    }
+
+    /// Whether there are structures, for a stage that declares `structures_if_any`.
+    pub fn has_structures(&self) -> bool {
+        self.structures.is_some()
     }
 
     pub fn structures(&self) -> &Structures {

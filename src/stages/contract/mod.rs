@@ -59,6 +59,8 @@ pub trait Stage: Send + Sync {
 pub struct Reads {
     pub ids: bool,
     pub structures: bool,
+    /// Structures too, but an input without them will do.
+    pub structures_if_any: bool,
     pub features: bool,
     pub properties: Vec<String>,
     /// Names that may each be `id`, a property or a feature.
@@ -156,7 +158,7 @@ pub trait Model: Sync {
     /// Each row's fold, numbered from 0 without gaps. The input has no features.
     fn assign_folds(&self, input: &Input) -> Result<Vec<u32>, StageError>;
 
-    /// Predicts the held-out rows. The input has the features of all rows, and no target.
+    /// Predicts the held-out rows. The input has the features of all rows, and no target or structures.
     fn run_fold(&self, input: &Input, fold: &Fold) -> Result<FoldResult, StageError>;
 
     /// Whether a fit can be written out for a person to read, as rules or a formula.

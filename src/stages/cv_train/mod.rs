@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::contract::{
     Fold, FoldResult, Gives, Input, Kind, Model, Output, Reads, Role, Stage, StageError,
 };
+use super::dealing::Groups;
 use crate::learn::LearnError;
 use crate::learn::matrix::is_constant;
+use crate::wording::count;
 use methods::Method;
 
 /// Trains a model in each fold, and scores it on that fold's held-out rows.
@@ -30,13 +32,15 @@ struct Protocol {
     folds: u32,
     /// Decides the folds, so that models with different seeds still share them.
     split_seed: u64,
+    /// Whether repeats of a molecule, however spelled, share a fold. With false a model may be scored on a molecule that it was trained on.
+    group_repeats: bool,
     /// Whether learning stages above are fitted again on each fold's training rows. With false they see held-out rows, and the score may flatter.
     refit: bool,
 }
 
 impl Default for Protocol {
     fn default() -> Self {
-        Self { folds: 10, split_seed: 0, refit: true }
+        Self { folds: 10, split_seed: 0, group_repeats: true, refit: true }
     }
 }
 
@@ -46,13 +50,15 @@ impl Kind for CvTrain {
 }
 
 impl Stage for CvTrain {
+    /// It covers `chem::identity` too, which decides the folds.
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn reads(&self) -> Reads {
         Reads {
             ids: true,
+            structures_if_any: self.protocol.group_repeats,
             features: true,
             seed: self.method.draws_random_numbers(),
             ..Reads::default()
@@ -77,8 +83,6 @@ impl Model for CvTrain {
         self.protocol.refit
     }
 
-    /// Deals the rows out in the order of a seeded hash of their ids. Folds then differ in size by
-    /// one row at most, and depend on neither labels, features nor the order of the file.
     fn assign_folds(&self, input: &Input) -> Result<Vec<u32>, StageError> {
         let Protocol { folds, split_seed, .. } = self.protocol;
         let target = input.target()?;
@@ -96,16 +100,17 @@ impl Model for CvTrain {
         if is_constant(&target) {
             return Err(LearnError::ConstantTarget.into());
         }
-        let key = *blake3::hash(&split_seed.to_le_bytes()).as_bytes();
-        let mut order: Vec<usize> = (0..input.rows()).collect();
-        order.sort_by_cached_key(|&row| {
-            *blake3::keyed_hash(&key, input.ids().value(row).as_bytes()).as_bytes()
-        });
-        let mut assignment = vec![0; input.rows()];
-        for (row, fold) in order.into_iter().zip((0..folds).cycle()) {
-            assignment[row] = fold;
+        let groups = Groups::of_repeats(input);
+        if groups.count() < folds as usize {
+            let cause = format!(
+                "repeats of a molecule share a fold, and the {} rows hold {} for {folds} folds",
+                input.rows(),
+                count(groups.count(), "distinct molecule")
+            );
+            let remedy = "lower `folds`, load more molecules, or set group_repeats = false";
+            return Err(StageError::data(cause, remedy));
         }
-        Ok(assignment)
+        Ok(groups.deal(input.ids(), folds, split_seed))
     }
 
     fn run_fold(&self, input: &Input, fold: &Fold) -> Result<FoldResult, StageError> {
@@ -127,6 +132,14 @@ impl Model for CvTrain {
         folds: &[u32],
         results: &[FoldResult],
     ) -> Result<Output, StageError> {
-        pool::pool(input.target()?, folds, results)
+        let output = pool::pool(input.target()?, folds, results)?;
+        let repeats = input.rows() - Groups::of_repeats(input).count();
+        let report = output.report.note_if(repeats > 0, || {
+            format!(
+                "kept {} in the same fold as the molecule's first row",
+                count(repeats, "repeat")
+            )
+        });
+        Ok(Output { report, ..output })
     }
 }

@@ -1,0 +1,109 @@
+//! Rows to folds, with groups of rows kept together.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use arrow_array::StringArray;
+use rayon::prelude::*;
+
+use super::contract::Input;
+use crate::chem::identity;
+
+/// Rows that must share a fold.
+pub struct Groups {
+    /// Each row with its group's label, sorted. A row without a label is a group of its own.
+    members: Vec<(Option<u64>, u32)>,
+}
+
+impl Groups {
+    /// Takes a label for each row.
+    pub fn new(labels: impl IntoIterator<Item = Option<u64>>) -> Self {
+        let mut members: Vec<_> = labels.into_iter().zip(0..).collect();
+        members.par_sort_unstable();
+        Self { members }
+    }
+
+    /// The repeats of each molecule, however it is spelled. There are none without structures.
+    pub fn of_repeats(input: &Input) -> Arc<Self> {
+        if !input.has_structures() {
+            return Arc::new(Self::new(vec![None; input.rows()]));
+        }
+        input.host.structure_sharing().get(&"repeats", || {
+            let labels =
+                (0..input.rows()).into_par_iter().map(|row| identity(&input.molecule(row)));
+            let groups = Self::new(labels.collect::<Vec<_>>());
+            let bytes = size_of_val(groups.members.as_slice());
+            (groups, bytes)
+        })
+    }
+
+    fn each(&self) -> impl Iterator<Item = &[(Option<u64>, u32)]> {
+        self.members.chunk_by(|a, b| a.0.is_some() && a.0 == b.0)
+    }
+
+    pub fn count(&self) -> usize {
+        self.each().count()
+    }
+
+    /// Each row's fold; with fewer groups than folds, the last folds stay empty.
+    ///
+    /// Groups go, largest first, to the fold that has the fewest rows, so lone rows even the folds
+    /// out at the end. Groups of one size go in the order of a seeded hash of their ids, which
+    /// depends on neither labels, features nor the order of the file.
+    pub fn deal(&self, ids: &StringArray, folds: u32, seed: u64) -> Vec<u32> {
+        let key = *blake3::hash(&seed.to_le_bytes()).as_bytes();
+        let rank = |&(_, row): &(_, u32)| {
+            *blake3::keyed_hash(&key, ids.value(row as usize).as_bytes()).as_bytes()
+        };
+        let mut groups: Vec<_> = self.each().collect();
+        groups.par_sort_by_cached_key(|group| (Reverse(group.len()), group.iter().map(rank).min()));
+        let mut sizes: BinaryHeap<_> = (0..folds).map(|fold| Reverse((0, fold))).collect();
+        let mut assignment = vec![0; self.members.len()];
+        for group in groups {
+            let Some(mut emptiest) = sizes.peek_mut() else { break };
+            let Reverse((size, fold)) = &mut *emptiest;
+            *size += group.len();
+            group.iter().for_each(|&(_, row)| assignment[row as usize] = *fold);
+        }
+        assignment
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::learn::Seed;
+
+    fn deal(rows: &[(String, Option<u64>)], folds: u32) -> Vec<u32> {
+        let ids = StringArray::from_iter_values(rows.iter().map(|row| &row.0));
+        Groups::new(rows.iter().map(|row| row.1)).deal(&ids, folds, 3)
+    }
+
+    #[test]
+    fn lone_rows_go_round_the_folds_in_the_order_of_their_hashes() {
+        let rows: Vec<_> = (0..50).map(|i| (format!("m{i}"), (i % 2 == 0).then_some(i))).collect();
+        let key = *blake3::hash(&3u64.to_le_bytes()).as_bytes();
+        let mut dealt: Vec<_> = rows.iter().zip(deal(&rows, 7)).collect();
+        dealt.sort_by_key(|(row, _)| *blake3::keyed_hash(&key, row.0.as_bytes()).as_bytes());
+        assert!(dealt.iter().map(|(_, fold)| *fold).eq((0..7).cycle().take(50)));
+    }
+
+    #[test]
+    fn groups_stay_whole_in_even_folds_whatever_the_order() {
+        for seed in 0..20 {
+            let mut rng = Seed::new(seed).rng();
+            let row = |i| (format!("m{i}"), rng.bool().then(|| rng.u64(..30)));
+            let mut rows: Vec<_> = (0..203).map(row).collect();
+            let folds = deal(&rows, 5);
+            for (row, fold) in rows.iter().zip(&folds).filter(|(row, _)| row.1.is_some()) {
+                assert_eq!(*fold, folds[rows.iter().position(|other| other.1 == row.1).unwrap()]);
+            }
+            for fold in 0..5 {
+                assert!((40..=41).contains(&folds.iter().filter(|&&other| other == fold).count()));
+            }
+            rows.reverse();
+            assert!(deal(&rows, 5).iter().rev().eq(&folds));
+        }
+    }
+}
