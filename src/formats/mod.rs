@@ -3,6 +3,7 @@
 pub mod csv;
 mod parquet;
 mod sheet;
+mod smi;
 pub mod text;
 mod xyz;
 
@@ -20,6 +21,7 @@ pub enum Format {
     Xyz,
     Extxyz,
     Csv,
+    Smi,
     Parquet,
 }
 
@@ -30,6 +32,7 @@ impl Format {
         match name.rsplit('.').find(|suffix| !["gz", "bz2", "zst", "zstd"].contains(suffix))? {
             "xyz" | "extxyz" => Some(Self::Xyz),
             "csv" | "tsv" => Some(Self::Csv),
+            "smi" | "smiles" | "cxsmiles" => Some(Self::Smi),
             "parquet" | "pq" => Some(Self::Parquet),
             _ => None,
         }
@@ -40,6 +43,7 @@ impl Format {
         match self {
             Self::Xyz | Self::Extxyz => Ok(xyz::read(&text::decode(&bytes)?)),
             Self::Csv => csv::read(&text::decode(&bytes)?),
+            Self::Smi => Ok(smi::read(&text::decode(&bytes)?)),
             Self::Parquet => parquet::read(bytes),
         }
     }

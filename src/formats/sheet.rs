@@ -10,6 +10,10 @@ pub struct Sheet {
     /// Where each good record stands.
     pub places: Vec<Place>,
     pub columns: Vec<(String, ArrayRef)>,
+    /// The column of SMILES, where the format tells.
+    pub smiles: Option<String>,
+    /// The column of names, where the format tells. They need be neither complete nor distinct.
+    pub names: Option<String>,
     pub geometries: Option<GeometryList>,
     /// Whether numbers may be written as `1,5`.
     pub decimal_commas: bool,

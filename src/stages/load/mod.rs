@@ -29,7 +29,7 @@ pub struct Load {
     path: PathBuf,
     /// The format; by default the one in the file's name.
     format: Option<Format>,
-    /// The column or key that names each molecule; by default `id`, else an XYZ frame's `name`, else its position from 1.
+    /// The column or key that names each molecule; by default `id`, else its name in a SMILES or XYZ file, else its position from 1.
     id: Option<String>,
     /// The column or key that holds SMILES; by default `smiles`, in any case.
     smiles: Option<String>,
@@ -58,7 +58,7 @@ impl Kind for Load {
 
     fn settle(&mut self) -> Result<(), BadParameter> {
         let Some(format) = self.format.or_else(|| Format::of(&self.path)) else {
-            let message = "the file's name does not tell its format; set format = \"xyz\", \"csv\" or \"parquet\"";
+            let message = "the file's name does not tell its format; set format = \"xyz\", \"csv\", \"smi\" or \"parquet\"";
             return Err(BadParameter { key: "path", message: message.into() });
         };
         self.format = Some(if format == Format::Extxyz { Format::Xyz } else { format });
@@ -99,7 +99,10 @@ impl Compute for Load {
             if kept.len() == all_rows { table } else { table::take(&table, &kept) }
         };
         let smiles = columns::find(&sheet, self.smiles.as_deref(), "smiles")
-            .map_err(|reason| self.unreadable(reason))?;
+            .map_err(|reason| self.unreadable(reason))?
+            .or_else(|| {
+                sheet.columns.iter().position(|(name, _)| Some(name) == sheet.smiles.as_ref())
+            });
         let smiles = smiles.map(|index| (index, columns::as_text(&sheet.columns[index].1)));
         if let Some(geometries) =
             sheet.geometries.as_mut().filter(|_| self.length_unit == LengthUnit::Bohr)
@@ -183,15 +186,16 @@ fn reject_bad_ids(sheet: &mut Sheet, ids: &StringArray) -> Vec<u32> {
     for (row, (id, &place)) in ids.iter().zip(&sheet.places).enumerate() {
         let reason = match id
             .filter(|id| !id.is_empty())
-            .map(|id| (id, *first_seen.entry(id).or_insert(place)))
+            .map(|id| (id, *first_seen.entry(id).or_insert(row)))
         {
-            Some((_, first)) if first == place => {
+            Some((_, first)) if first == row => {
                 kept.push(row as u32);
                 continue;
             }
             Some((id, first)) => format!(
-                "its id \"{}\" is also that of {first}; `id` can name another column",
-                excerpt(id)
+                "its id \"{}\" is also that of {}; `id` can name another column",
+                excerpt(id),
+                sheet.places[first]
             ),
             None => "it has no id".into(),
         };
