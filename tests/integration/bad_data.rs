@@ -37,7 +37,7 @@ fn each_fault_fails_its_stage_and_leaves_those_above_cached() {
             &with_cell(0, ""),
             &[],
             &["scaled"],
-            &["feature `a`", "row 5 (id m4 in data.csv)", "finite(a)"],
+            &["feature `a`", "row 5 (id m4 in data.csv)", "`prune`", "finite(a)"],
         ),
         (
             &good,
@@ -116,6 +116,11 @@ fn skipped_rows_are_listed_and_no_label_shifts() {
     );
     assert_eq!(numbers(&study.export("molecules.rejected", &sets), "line"), [8.0]);
     assert_eq!(texts(&study.export("features.rejected", &sets), "id"), ["3"]);
+
+    // Ids are not in the key of `featurize`, and its table shows today's all the same.
+    let renamed = [sets[0], sets[1], "molecules.id=y"];
+    assert_eq!(study.try_run(&renamed).nodes_of("features")[0]["status"], "cached");
+    assert_eq!(texts(&study.export("features.rejected", &renamed), "id"), ["30"]);
 }
 
 #[test]

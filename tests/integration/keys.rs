@@ -49,7 +49,7 @@ fn another(key: &str, current: &Value) -> Value {
         ("schedule", _) => json!(if current == "cosine" { "constant" } else { "cosine" }),
         ("max_features", _) => json!("sqrt"),
         ("kernel", _) => json!("laplacian"),
-        ("variance", _) => json!(0.9),
+        ("variance" | "max_correlation", _) => json!(0.9),
         (_, Value::Null) => json!(25),
         (_, Value::Bool(truth)) => json!(!truth),
         (_, Value::Number(whole)) if whole.is_u64() => json!(whole.as_u64().unwrap() + 1),

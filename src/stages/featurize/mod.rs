@@ -1,6 +1,8 @@
 //! `featurize`: features from each molecule's structure or properties.
 
 mod describe;
+#[cfg(test)]
+mod tests;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
