@@ -3,6 +3,7 @@
 mod cluster;
 pub mod contract;
 mod cv_train;
+mod dealing;
 mod embed;
 mod expression;
 mod featurize;
@@ -11,6 +12,7 @@ mod ga_select;
 mod gamma;
 mod invalid;
 mod load;
+mod prune;
 mod registry;
 mod zscore;
 
@@ -23,6 +25,7 @@ impl Default for Registry {
             .with::<load::Load>()
             .with::<filter::Filter>()
             .with::<featurize::Featurize>()
+            .with::<prune::Prune>()
             .with::<zscore::Zscore>()
             .with::<gamma::Gamma>()
             .with::<ga_select::GaSelect>()

@@ -4,6 +4,7 @@ mod error;
 mod input;
 mod output;
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -14,6 +15,7 @@ pub use error::{RowFault, StageError};
 pub use input::{Host, Input};
 pub use output::{Fitted, Output, Property, Report, View, decode_state, encode_state};
 
+use crate::learn::Subset;
 use crate::table::Features;
 
 /// A kind of stage. The implementing struct is its parameters: the one source for parsing,
@@ -57,6 +59,8 @@ pub trait Stage: Send + Sync {
 pub struct Reads {
     pub ids: bool,
     pub structures: bool,
+    /// Structures too, but an input without them will do.
+    pub structures_if_any: bool,
     pub features: bool,
     pub properties: Vec<String>,
     /// Names that may each be `id`, a property or a feature.
@@ -76,6 +80,9 @@ pub struct Gives {
     pub views: &'static [&'static str],
     /// Other tables that are only for reading.
     pub tables: &'static [&'static str],
+    /// Those `tables` whose column `row` counts the input's rows from 1. The engine puts each row's
+    /// id in front when it is read, so the stage need not be keyed on ids.
+    pub row_tables: &'static [&'static str],
     /// New properties whose value for one row depends on other rows.
     pub learned_properties: &'static [&'static str],
     /// The same, for properties that only its `views` have.
@@ -97,6 +104,7 @@ pub enum FeatureFlow {
 
 pub enum Role<'a> {
     Compute(&'a dyn Compute),
+    Stream(&'a dyn Stream),
     Learn(&'a dyn Learner),
     Validate(&'a dyn Model),
 }
@@ -106,6 +114,23 @@ pub trait Compute {
     fn run(&self, input: &Input) -> Result<Output, StageError>;
 }
 
+/// A stage that runs once, on all rows, and whose features need never be in memory all at once.
+pub trait Stream {
+    /// Writes to `sink` once, a row for each row that its output keeps.
+    fn run(&self, input: &Input, sink: &mut dyn FeatureSink) -> Result<Output, StageError>;
+}
+
+/// Makes the features of a range of rows: the number of rows that it keeps, and their columns.
+pub type MakeBlock<'a> =
+    &'a mut (dyn FnMut(Range<usize>) -> Result<(usize, Vec<Vec<f64>>), StageError> + Send);
+
+/// Where a [`Stream`] puts its features.
+pub trait FeatureSink {
+    /// Calls `make` on ranges that cover `0..rows` in order, and stores each block as it comes.
+    /// The values must not depend on where the ranges are cut.
+    fn write(&mut self, names: &[String], rows: usize, make: MakeBlock) -> Result<(), StageError>;
+}
+
 /// A stage that learns from data. Above a model, the engine fits it again in every fold.
 pub trait Learner {
     fn fit(&self, input: &Input) -> Result<Fitted, StageError>;
@@ -113,6 +138,11 @@ pub trait Learner {
     /// Transforms any rows, each on its own. The result must follow from `state` and not from the
     /// parameters: two fits with equal states count as the same.
     fn apply(&self, state: &[u8], features: &Features) -> Result<Features, StageError>;
+
+    /// How many missing values `apply` would fill in these rows. Models report it for held-out rows.
+    fn fills(&self, _state: &[u8], _rows: &Subset) -> Result<usize, StageError> {
+        Ok(0)
+    }
 
     /// Whether applying costs more than reading the result from the cache.
     fn stores_output(&self) -> bool {
@@ -128,7 +158,7 @@ pub trait Model: Sync {
     /// Each row's fold, numbered from 0 without gaps. The input has no features.
     fn assign_folds(&self, input: &Input) -> Result<Vec<u32>, StageError>;
 
-    /// Predicts the held-out rows. The input has the features of all rows, and no target.
+    /// Predicts the held-out rows. The input has the features of all rows, and no target or structures.
     fn run_fold(&self, input: &Input, fold: &Fold) -> Result<FoldResult, StageError>;
 
     /// Whether a fit can be written out for a person to read, as rules or a formula.
