@@ -122,6 +122,13 @@ class Bench:
         )
         return Study(self, "y", source | stages)
 
+    def study_of_smiles(self, smiles, stages=None, **parameters):
+        """`features`, a `featurize` stage with these parameters, and the given stages below it."""
+        path = tempfile.mkstemp(".csv", dir=self.scratch)[1]
+        pd.DataFrame(dict(smiles=smiles)).to_csv(path, index=False)
+        source = dict(molecules=dict(kind="load", path=path), features=dict(kind="featurize", input="molecules", **parameters))
+        return Study(self, "y", source | (stages or {}))
+
 
 class Validation:
     """One `cv-train` stage on features scaled once, so that a peer can be given the very same folds."""

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -38,27 +39,27 @@ pub struct Composition {
 impl Descriptor for Composition {
     type Params = CompositionParams;
 
+    fn fixed_layout(params: &CompositionParams) -> Option<Self> {
+        params.fixed()
+    }
+
     fn check(params: &CompositionParams, molecule: &Molecule) -> Result<(), MoleculeError> {
         match params.fixed() {
             Some(fixed) => fixed.describe(molecule, &mut vec![0.0; fixed.elements.len()]).map(drop),
-            None => molecule.geometry().map(drop),
+            None => molecule.atomic_numbers().map(drop),
         }
     }
 
-    fn layout(params: &CompositionParams, molecules: &[Molecule]) -> Self {
-        params.fixed().unwrap_or_else(|| {
-            let mut present = [false; 256];
-            for geometry in molecules.iter().filter_map(|molecule| molecule.geometry) {
-                geometry
-                    .atomic_numbers
-                    .iter()
-                    .for_each(|&number| present[usize::from(number)] = true);
-            }
-            let mut elements: Vec<u8> =
-                (0..=u8::MAX).filter(|&number| present[usize::from(number)]).collect();
-            elements.sort_by_key(|&number| element::hill_order(number));
-            Self { elements }
-        })
+    fn layout(_: &CompositionParams, molecules: &[Molecule]) -> Self {
+        let add = |mut present: BTreeSet<u8>, molecule: &Molecule| {
+            present.extend(molecule.atomic_numbers().unwrap_or_default().iter());
+            present
+        };
+        let present =
+            molecules.par_iter().fold(BTreeSet::new, add).reduce(BTreeSet::new, |a, b| &a | &b);
+        let mut elements: Vec<u8> = present.into_iter().collect();
+        elements.sort_by_key(|&number| element::hill_order(number));
+        Self { elements }
     }
 
     fn names(&self) -> Vec<String> {
@@ -66,7 +67,7 @@ impl Descriptor for Composition {
     }
 
     fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError> {
-        for &number in molecule.geometry()?.atomic_numbers {
+        for &number in molecule.atomic_numbers()?.iter() {
             let column = self.elements.iter().position(|&known| known == number);
             row[column.ok_or_else(|| MoleculeError::NoColumn {
                 what: element::symbol(number).into(),

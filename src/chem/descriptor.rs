@@ -1,9 +1,11 @@
 //! What every way of turning a molecule into numbers has in common.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Geometry;
+use super::{Geometry, perception};
 
 /// What is known of one molecule's structure.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +18,20 @@ impl<'a> Molecule<'a> {
     pub fn geometry(&self) -> Result<Geometry<'a>, MoleculeError> {
         self.geometry.ok_or(MoleculeError::NoGeometry)
     }
+
+    /// Those of all its atoms, hydrogens included: from its geometry, or else from its SMILES.
+    pub fn atomic_numbers(&self) -> Result<Cow<'a, [u8]>, MoleculeError> {
+        if let Some(geometry) = self.geometry {
+            return Ok(geometry.atomic_numbers.into());
+        }
+        let graph = perception::read_skeleton(self.smiles()?)?;
+        let hydrogens = std::iter::repeat_n(1, graph.hydrogens());
+        Ok(graph.atoms.iter().map(|atom| atom.number).chain(hydrogens).collect())
+    }
+
+    pub fn smiles(&self) -> Result<&'a str, MoleculeError> {
+        self.smiles.filter(|smiles| !smiles.trim().is_empty()).ok_or(MoleculeError::NoSmiles)
+    }
 }
 
 /// Why one molecule has no descriptor.
@@ -25,6 +41,10 @@ pub enum MoleculeError {
         "it has no geometry, and this method needs 3D coordinates with hydrogens, such as an XYZ file gives"
     )]
     NoGeometry,
+    #[error("it has no SMILES; `smiles` in the `load` stage names their column")]
+    NoSmiles,
+    #[error("the SMILES \"{smiles}\" is not valid: {cause}")]
+    Smiles { smiles: String, cause: String },
     #[error("it is a periodic cell, and this method describes single molecules")]
     Periodic,
     #[error("atoms {first} and {second} are in one place")]

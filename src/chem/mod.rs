@@ -2,14 +2,22 @@
 
 pub mod bag_of_bonds;
 pub mod composition;
+mod constants;
 pub mod coulomb;
 mod descriptor;
 pub mod eigenvalues;
 pub mod element;
 mod geometry;
+mod graph;
 mod identity;
+mod labels;
+pub mod mordred;
+pub mod morgan;
+mod perception;
+pub mod preparation;
 pub mod slatm;
 
 pub use descriptor::{Descriptor, Gaps, Molecule, MoleculeError};
 pub use geometry::{BOHR, Geometry};
 pub use identity::identity;
+pub use perception::with_perception;

@@ -14,6 +14,7 @@ pub mod pruning;
 pub mod random;
 pub mod sharing;
 pub mod simd;
+pub(crate) mod spectra;
 pub mod stats;
 
 pub use error::LearnError;

@@ -4,6 +4,7 @@ mod bad_data;
 mod caching;
 mod checking;
 mod commands;
+mod descriptors;
 mod exploration;
 mod keys;
 mod leakage;

@@ -52,7 +52,7 @@ impl Kind for CvTrain {
 impl Stage for CvTrain {
     /// It covers `chem::identity` too, which decides the folds.
     fn version(&self) -> u32 {
-        2
+        crate::chem::with_perception(2)
     }
 
     fn reads(&self) -> Reads {

@@ -16,7 +16,10 @@ use crate::chem::bag_of_bonds::BagOfBonds;
 use crate::chem::composition::{Composition, CompositionParams};
 use crate::chem::coulomb::{Coulomb, CoulombParams};
 use crate::chem::eigenvalues::CoulombEigenvalues;
+use crate::chem::mordred::{Mordred, MordredParams};
+use crate::chem::morgan::Morgan;
 use crate::chem::slatm::{Slatm, SlatmParams};
+use crate::chem::with_perception;
 use crate::table::{self, RecordBatch};
 use crate::wording::count;
 use describe::describe;
@@ -44,7 +47,11 @@ enum Method {
     BagOfBonds,
     /// Spectra of distances and angles for each pair and triple of elements; the most accurate with `kernel-ridge`.
     Slatm(SlatmParams),
-    /// The number of atoms of each element.
+    /// Mordred's 1,613 two-dimensional descriptors, from SMILES. Some are missing for every molecule, so put `prune` below it.
+    Mordred(MordredParams),
+    /// RDKit's Morgan fingerprint, from SMILES.
+    Morgan(Morgan),
+    /// The number of atoms of each element, from the geometry or else from SMILES.
     Composition(CompositionParams),
     /// Properties as features.
     Columns {
@@ -58,7 +65,10 @@ impl Kind for Featurize {
     const NAME: &'static str = "featurize";
 
     fn settle(&mut self) -> Result<(), BadParameter> {
-        let fault = match &self.method {
+        let fault = match &mut self.method {
+            Method::Mordred(params) => {
+                params.settle().err().map(|message| BadParameter { key: "families", message })
+            }
             Method::Composition(params) => params.bad_element().map(|symbol| BadParameter {
                 key: "elements",
                 message: format!(
@@ -81,7 +91,10 @@ impl Kind for Featurize {
 
 impl Stage for Featurize {
     fn version(&self) -> u32 {
-        2
+        match self.method {
+            Method::Mordred(_) | Method::Morgan(_) | Method::Composition(_) => with_perception(1),
+            _ => 2,
+        }
     }
 
     fn reads(&self) -> Reads {
@@ -115,6 +128,8 @@ impl Stream for Featurize {
             Method::CoulombEigenvalues(params) => describe::<CoulombEigenvalues>(params, job),
             Method::BagOfBonds => describe::<BagOfBonds>(&(), job),
             Method::Slatm(params) => describe::<Slatm>(params, job),
+            Method::Mordred(params) => describe::<Mordred>(params, job),
+            Method::Morgan(params) => describe::<Morgan>(params, job),
             Method::Composition(params) => describe::<Composition>(params, job),
             Method::Columns { columns } => copy_columns(columns, job),
         };
