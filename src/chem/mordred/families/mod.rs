@@ -56,6 +56,7 @@ macro_rules! families {
     ($($family:ident: $module:ident,)*) => {
         /// In Mordred's order.
         #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+        #[allow(clippy::upper_case_acronyms, reason = "the names are Mordred's")]
         pub enum Family {
             $($family,)*
         }
