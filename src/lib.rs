@@ -17,11 +17,14 @@
 mod cache;
 pub mod chem;
 pub mod cli;
+mod download;
 pub mod engine;
 mod formats;
 mod hex;
 pub mod learn;
+mod listing;
 pub mod pipeline;
+mod results;
 pub mod stages;
 mod system;
 pub mod table;

@@ -1,4 +1,6 @@
-//! Phrases that error messages share.
+//! Phrases that error messages share with tables.
+
+use serde_json::Value;
 
 /// Lists names in backticks, cutting a long list short.
 pub fn list<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
@@ -53,12 +55,32 @@ pub fn first_few(items: impl ExactSizeIterator<Item = String>) -> String {
 }
 
 /// A parameter's value as a person would write it, without quotes around a lone text.
-pub fn plain(value: &serde_json::Value) -> String {
+pub fn plain(value: &Value) -> String {
     match value {
-        serde_json::Value::String(text) => text.clone(),
-        serde_json::Value::Array(items) => {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => {
             format!("[{}]", items.iter().map(plain).collect::<Vec<_>>().join(", "))
         }
         other => other.to_string(),
+    }
+}
+
+/// Four significant digits, and all of a large number's.
+pub fn number(value: f64) -> String {
+    match value.abs() {
+        size if size.is_nan() => "-".into(),
+        0.0 => "0".into(),
+        size if (1e-4..1e9).contains(&size) => {
+            format!("{value:.*}", (3 - size.log10().floor() as i32).max(0) as usize)
+        }
+        _ => format!("{value:.3e}"),
+    }
+}
+
+pub fn metric(value: &Value) -> String {
+    match value {
+        Value::Null => "-".into(),
+        Value::Number(float) if float.is_f64() => number(float.as_f64().unwrap_or(f64::NAN)),
+        other => plain(other),
     }
 }

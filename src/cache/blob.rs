@@ -54,7 +54,12 @@ impl Cache {
     }
 
     pub fn store_state(&self, state: &[u8]) -> Result<Blob, CacheError> {
-        self.store(Encoding::State, |sink| sink.write_all(state))
+        self.store_bytes(|sink| sink.write_all(state))
+    }
+
+    /// Stores what `write` writes, unless it fails.
+    pub fn store_bytes(&self, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<Blob, CacheError> {
+        self.store(Encoding::State, write)
     }
 
     pub fn table(&self, blob: &Blob) -> Result<RecordBatch, CacheError> {

@@ -2,12 +2,13 @@
 
 use std::fs::{File, Metadata};
 use std::io;
-use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use blake3::{Hash, Hasher};
+use rayon::prelude::*;
 
 use super::Cache;
+use crate::listing::{Listing, MAX_BYTES};
 
 /// Smaller files are hashed faster than their entry is found.
 const WORTH_REMEMBERING: u64 = 1 << 18;
@@ -15,23 +16,41 @@ const WORTH_REMEMBERING: u64 = 1 << 18;
 const SETTLING_TIME: Duration = Duration::from_secs(3);
 
 impl Cache {
-    pub fn file_digest(&self, path: &Path) -> io::Result<Hash> {
-        let file = File::open(path)?;
-        let before = file.metadata()?;
-        let identity = settled_identity(&before).filter(|_| before.len() >= WORTH_REMEMBERING);
-        let remembered =
-            identity.and_then(|identity| Hash::from_slice(&self.scratch(&identity)?).ok());
-        if let Some(digest) = remembered {
+    /// Covers the bytes, and the names within a folder.
+    pub fn digest(&self, listing: &Listing) -> io::Result<Hash> {
+        let paths = listing.paths();
+        let identity = || -> io::Result<Option<Hash>> {
+            let files = paths.par_iter().map(std::fs::metadata).collect::<io::Result<Vec<_>>>()?;
+            let bytes: u64 = files.iter().map(Metadata::len).sum();
+            if bytes > MAX_BYTES {
+                return Err(io::Error::other(format!("it holds more than {} GiB, the most that one stage may read", MAX_BYTES >> 30)));
+            }
+            let each: Option<Vec<Hash>> = files.iter().map(settled_identity).collect();
+            Ok(each.filter(|_| bytes >= WORTH_REMEMBERING).map(|each| combined_digest(listing, &each)))
+        };
+        let before = identity()?;
+        if let Some(digest) = before.and_then(|identity| Hash::from_slice(&self.scratch(&identity)?).ok()) {
             return Ok(digest);
         }
-        let digest = Hasher::new().update_reader(&file)?.finalize();
-        if let Some(identity) = identity
-            && settled_identity(&file.metadata()?) == Some(identity)
+        let hash = |path| Ok(Hasher::new().update_reader(File::open(path)?)?.finalize());
+        let digest = combined_digest(listing, &paths.par_iter().map(hash).collect::<io::Result<Vec<_>>>()?);
+        if let Some(before) = before
+            && identity()? == Some(before)
         {
-            self.save_scratch(&identity, digest.as_bytes());
+            self.save_scratch(&before, digest.as_bytes());
         }
         Ok(digest)
     }
+}
+
+/// One digest for a listing, from one for each of its files.
+pub fn combined_digest(listing: &Listing, each: &[Hash]) -> Hash {
+    let Some(names) = &listing.members else { return each[0] };
+    let mut hasher = Hasher::new_derive_key("moldag folder");
+    for (name, digest) in names.iter().zip(each) {
+        hasher.update(blake3::keyed_hash(digest.as_bytes(), name.as_bytes()).as_bytes());
+    }
+    hasher.finalize()
 }
 
 /// Names this version of this file, if it has been at rest long enough to tell versions apart.

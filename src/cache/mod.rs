@@ -31,10 +31,11 @@ use tempfile::NamedTempFile;
 
 pub use blob::Blob;
 pub use error::CacheError;
+pub use fingerprint::combined_digest;
 
 /// The layout that this program reads and writes.
 const FORMAT: u32 = 1;
-const MARKER: &str = "moldag-cache.json";
+pub const MARKER: &str = "moldag-cache.json";
 
 #[derive(Serialize, Deserialize)]
 struct Marker {

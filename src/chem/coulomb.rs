@@ -158,7 +158,7 @@ mod tests {
     fn row(atoms: &[(u8, [f64; 3])], size: usize) -> Vec<f64> {
         let (atomic_numbers, positions): (Vec<u8>, Vec<[f64; 3]>) = atoms.iter().copied().unzip();
         let geometry =
-            Geometry { atomic_numbers: &atomic_numbers, positions: &positions, periodic: false };
+            Geometry { atomic_numbers: &atomic_numbers, positions: &positions, flaw: None };
         let mut row = vec![0.0; size * (size + 1) / 2];
         Coulomb { size }
             .describe(&Molecule { geometry: Some(geometry), smiles: None }, &mut row)

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Geometry, perception};
+use super::{Flaw, Geometry, perception};
 
 /// What is known of one molecule's structure.
 #[derive(Clone, Copy, Debug)]
@@ -19,10 +19,9 @@ impl<'a> Molecule<'a> {
         self.geometry.ok_or(MoleculeError::NoGeometry)
     }
 
-    /// Those of all its atoms, hydrogens included: from its geometry, or else from its SMILES.
+    /// Those of all its atoms, hydrogens included: from its geometry if that is whole, or else from its SMILES.
     pub fn atomic_numbers(&self) -> Result<Cow<'a, [u8]>, MoleculeError> {
-        if let Some(geometry) = self.geometry {
-            return Ok(geometry.atomic_numbers.into());
+        if let Some(geometry) = self.geometry.filter(|geometry| self.smiles.is_none() || matches!(geometry.flaw, None | Some(Flaw::Periodic))) { return Ok(geometry.atomic_numbers.into());
         }
         let graph = perception::read_skeleton(self.smiles()?)?;
         let hydrogens = std::iter::repeat_n(1, graph.hydrogens());
@@ -45,8 +44,8 @@ pub enum MoleculeError {
     NoSmiles,
     #[error("the SMILES \"{smiles}\" is not valid: {cause}")]
     Smiles { smiles: String, cause: String },
-    #[error("it is a periodic cell, and this method describes single molecules")]
-    Periodic,
+    #[error(transparent)]
+Flawed(#[from] Flaw),
     #[error("atoms {first} and {second} are in one place")]
     Overlap { first: usize, second: usize },
     #[error("it has {atoms} atoms, and there is room for {limit}")]

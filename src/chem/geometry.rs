@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::MoleculeError;
+use super::{Flaw, MoleculeError};
 
 /// The Bohr radius in ångström (CODATA 2018).
 pub const BOHR: f64 = 0.529_177_210_903;
@@ -16,8 +16,7 @@ pub struct Geometry<'a> {
     pub atomic_numbers: &'a [u8],
     /// In ångström.
     pub positions: &'a [[f64; 3]],
-    /// Whether the atoms are one cell of a crystal.
-    pub periodic: bool,
+    pub flaw: Option<Flaw>,
 }
 
 impl Geometry<'_> {
@@ -40,9 +39,7 @@ impl Geometry<'_> {
 
     /// Refuses what cannot be the shape of one molecule.
     pub fn check(&self) -> Result<(), MoleculeError> {
-        if self.periodic {
-            return Err(MoleculeError::Periodic);
-        }
+        if let Some(flaw) = self.flaw { return Err(flaw.into()); }
         if self.atoms() > MAX_ATOMS {
             return Err(MoleculeError::TooManyAtoms { atoms: self.atoms(), limit: MAX_ATOMS });
         }

@@ -1,8 +1,8 @@
 //! Which rows hold the same molecule.
 
-use super::graph::Graph;
+use super::graph::{Graph, Link, Order};
 use super::labels::extend;
-use super::{Geometry, Molecule, perception};
+use super::{Geometry, Molecule, MoleculeError, perception};
 
 /// A number that all repeats of a molecule share, or `None` if it has no readable structure.
 ///
@@ -11,22 +11,43 @@ use super::{Geometry, Molecule, perception};
 /// from the atoms and their coordinates, in any order.
 pub fn identity(molecule: &Molecule) -> Option<u64> {
     let graph = molecule.smiles.and_then(|smiles| perception::read_skeleton(smiles).ok());
-    graph.as_ref().map(of_graph).or(molecule.geometry.map(of_geometry))
+    graph.map(|graph| of_atoms(&graph, &vec![true; graph.size()])).or(molecule.geometry.map(of_geometry))
 }
 
+/// A number that molecules with the same scaffold share (Bemis and Murcko 1996): their rings, the
+/// chains between those, and atoms on double bonds to either.
+pub fn scaffold(molecule: &Molecule) -> Result<u64, MoleculeError> {
+    let graph = perception::read_skeleton(molecule.smiles()?)?;
+    let mut degrees: Vec<usize> = (0..graph.size()).map(|atom| graph.degree(atom)).collect();
+    let mut ends: Vec<usize> = (0..graph.size()).filter(|&atom| degrees[atom] <= 1).collect();
+    while let Some(end) = ends.pop() {
+        for link in graph.links(end) {
+            degrees[link.atom] -= 1;
+            ends.extend((degrees[link.atom] == 1).then_some(link.atom));
+        }
+    }
+    let is_kept = |atom: usize| {
+        let holds = |link: &Link| link.order == Order::Double && degrees[link.atom] > 1;
+        degrees[atom] > 1 || graph.links(atom).iter().any(holds)
+    };
+    Ok(of_atoms(&graph, &(0..graph.size()).map(is_kept).collect::<Vec<_>>()))
+}
+
+/// Names the `kept` atoms, with hydrogens in place of the others.
+///
 /// Each atom is named by all others and its distances to them, which tells apart the cages and ring
 /// systems that naming by neighbours alone cannot.
-fn of_graph(graph: &Graph) -> u64 {
+fn of_atoms(graph: &Graph, kept: &[bool]) -> u64 {
     const ROUNDS: usize = 3;
     let distances = graph.distances(|_| 1);
-    let is_heavy = |atom: &usize| graph.atoms[*atom].number != 1 || graph.heavy_degree(*atom) == 0;
-    let heavy: Vec<usize> = (0..graph.size()).filter(is_heavy).collect();
-    let mut labels: Vec<u64> = heavy
-        .iter()
-        .map(|&atom| {
-            extend(graph.atoms[atom].number.into(), graph.atoms[atom].all_hydrogens.into())
-        })
-        .collect();
+    let is_heavy = |atom: usize| graph.atoms[atom].number != 1 || graph.heavy_degree(atom) == 0;
+    let heavy: Vec<usize> = (0..graph.size()).filter(|&atom| kept[atom] && is_heavy(atom)).collect();
+    let label = |&atom: &usize| {
+        let cut = graph.links(atom).iter().filter(|link| !kept[link.atom] && is_heavy(link.atom));
+        let filled: u64 = cut.map(|link| link.order.value() as u64).sum();
+        extend(graph.atoms[atom].number.into(), u64::from(graph.atoms[atom].all_hydrogens) + filled)
+    };
+    let mut labels: Vec<u64> = heavy.iter().map(label).collect();
     for _ in 0..ROUNDS {
         let seen_from = |&atom: &usize| {
             let (row, others) = (distances.from(atom), heavy.iter().zip(&labels));
@@ -34,7 +55,7 @@ fn of_graph(graph: &Graph) -> u64 {
         };
         labels = heavy.iter().map(seen_from).collect();
     }
-    let charge: i64 = graph.atoms.iter().map(|atom| i64::from(atom.charge)).sum();
+    let charge: i64 = heavy.iter().map(|&atom| i64::from(graph.atoms[atom].charge)).sum();
     extend(sum(labels.into_iter().map(|label| extend(label, 0))), charge as u64)
 }
 
@@ -53,6 +74,26 @@ fn sum(labels: impl Iterator<Item = u64>) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// The groups are those of RDKit's `MurckoScaffoldSmiles`.
+    #[test]
+    fn side_chains_leave_the_scaffold_as_it_is() {
+        let scaffolds: [&[&str]; 7] = [
+            &["CCO", "N#N", "CC(=O)C"],
+            &["c1ccccc1", "Cc1ccccc1C(=O)O", "[Na+].[O-]c1ccccc1"],
+            &["c1cc[nH]c1", "Cn1cccc1"],
+            &["C1CCCCC1", "OC1CCCCC1"],
+            &["O=C1CCCCC1", "CC1CCCCC1=O"],
+            &["c1ccccc1Cc1ccccc1", "c1ccccc1C(C)(O)c1ccccc1"],
+            &["c1ccccc1C(=O)c1ccccc1"],
+        ];
+        let of = |smiles| scaffold(&Molecule { geometry: None, smiles: Some(smiles) }).unwrap();
+        let mut seen = std::collections::HashSet::new();
+        for group in scaffolds {
+            assert!(group.iter().all(|smiles| of(smiles) == of(group[0])), "{group:?}");
+            assert!(seen.insert(of(group[0])), "{group:?}");
+        }
+    }
 
     #[test]
     fn spellings_agree_and_isomers_differ() {

@@ -7,6 +7,7 @@ pub mod coulomb;
 mod descriptor;
 pub mod eigenvalues;
 pub mod element;
+mod flaws;
 mod geometry;
 mod graph;
 mod identity;
@@ -18,6 +19,7 @@ pub mod preparation;
 pub mod slatm;
 
 pub use descriptor::{Descriptor, Gaps, Molecule, MoleculeError};
+pub use flaws::Flaw;
 pub use geometry::{BOHR, Geometry};
-pub use identity::identity;
+pub use identity::{identity, scaffold};
 pub use perception::with_perception;

@@ -5,7 +5,9 @@ use std::io::Write;
 
 use super::Failure;
 use super::session::PipelineArgs;
+use crate::listing::split_pattern;
 use crate::stages::Registry;
+use crate::stages::contract::Files;
 use crate::wording::count;
 
 #[derive(clap::Args)]
@@ -17,8 +19,8 @@ pub struct Args {
 pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), Failure> {
     let pipeline = args.pipeline.load(registry)?;
     let files: BTreeSet<_> =
-        pipeline.nodes().flat_map(|node| &pipeline.node(node).reads.files).collect();
-    for file in files.into_iter().filter(|file| !file.exists()) {
+        pipeline.nodes().flat_map(|node| &pipeline.node(node).reads.files).filter_map(Files::path).collect();
+    for file in files.into_iter().filter(|file| !file.exists() && split_pattern(file).is_none()) {
         tracing::warn!("the input {} is not there yet", file.display());
     }
     let (stages, nodes) =

@@ -10,6 +10,7 @@ use super::session::{PipelineArgs, require_success};
 use crate::formats::csv;
 use crate::pipeline::{Node, Pipeline};
 use crate::stages::Registry;
+use crate::stages::contract::Files;
 use crate::table::{self, RecordBatch, named_columns, parquet};
 use crate::wording::{count, suggest};
 
@@ -73,7 +74,7 @@ fn table_names(node: &Node) -> impl Iterator<Item = &'static str> {
 
 fn writer(output: &Path, pipeline: &Pipeline) -> Result<Writer, Failure> {
     let inputs =
-        pipeline.nodes().flat_map(|node| &pipeline.node(node).reads.files).collect::<HashSet<_>>();
+        pipeline.nodes().flat_map(|node| &pipeline.node(node).reads.files).filter_map(Files::path).collect::<HashSet<_>>();
     if output.canonicalize().is_ok_and(|output| {
         inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == output))
     }) {

@@ -27,10 +27,10 @@ pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), 
     let display = Display::new(&pipeline);
     let results = args.pipeline.engine(&pipeline, &display, false)?.run(&wanted);
     let printed = if args.json {
-        summary::print_json(out, &pipeline, &results)
+        summary::print_json(out, &pipeline, &results).map_err(Failure::from)
     } else {
-        summary::print(out, &pipeline, &results, true)
+        summary::print_run(out, &pipeline, &results)
     };
     require_success(&pipeline, &results)?;
-    Ok(printed?)
+    printed
 }

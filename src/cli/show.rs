@@ -1,14 +1,20 @@
 //! `moldag show`
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use super::progress::Display;
+use super::progress::{Display, say};
 use super::session::{PipelineArgs, require_success};
-use super::terminal::print_head;
+use super::terminal::{print_head, print_markdown};
 use super::{Failure, summary};
 use crate::engine::{Engine, NodeResult, Status};
+use crate::formats::csv;
 use crate::pipeline::Pipeline;
+use crate::results::{Listing, leaderboard, readable_leaderboard};
 use crate::stages::Registry;
+use crate::wording::count;
+
+/// A longer sweep is shown as its one table.
+const MOST_IN_FULL: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,6 +25,22 @@ pub struct Args {
     /// The most rows to print of each of its tables
     #[arg(long, value_name = "N", default_value_t = 10)]
     rows: usize,
+    /// Sort by a metric or a swept key; falling with a - in front, as in --sort=-r
+    #[arg(long, value_name = "COLUMN", allow_hyphen_values = true)]
+    sort: Option<String>,
+    /// Other than as text, it prints one table: the stage's sweep, or else the leaderboard
+    #[arg(long, value_enum, default_value_t)]
+    format: Style,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Style {
+    #[default]
+    Text,
+    Csv,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
 }
 
 pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), Failure> {
@@ -32,9 +54,34 @@ pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), 
     let all = engine.run(&wanted);
     let results: Vec<NodeResult> =
         all.iter().filter(|result| wanted.binary_search(&result.node).is_ok()).cloned().collect();
-    summary::print(out, &pipeline, &results, false)?;
-    if args.stage.is_some() {
-        for result in results
+    let mut models = leaderboard(&pipeline, &results, Some(&engine))?;
+    let of_stage = |points: &[NodeResult]| (pipeline.node(points[0].node).name.as_str(), Listing::of_sweep(&pipeline, points));
+    let mut sweeps: Vec<_> = match args.format {
+        Style::Text => summary::sweeps(&pipeline, &results).map(of_stage).collect(),
+        _ => (args.stage.is_some() && models.0.is_empty()).then(|| of_stage(&results)).into_iter().collect(),
+    };
+    if let Some(key) = &args.sort {
+        let tables = [&mut models].into_iter().chain(sweeps.iter_mut().map(|sweep| &mut sweep.1));
+        let sorted: Vec<_> = tables.filter(|table| !table.0.is_empty()).map(|table| table.sort(key)).collect();
+        if let Some(Err(message)) = sorted.first().filter(|_| sorted.iter().all(Result::is_err)) {
+            return Err(Failure::Call(message.clone()));
+        }
+    }
+    if args.format != Style::Text {
+        let missing = results.iter().filter(|result| result.status == Status::Skipped).count();
+        if missing > 0 {
+            say(&format!("note: no result is cached for {}; `moldag run` gives them", count(missing, "node")));
+        }
+        print_one(out, args.format, sweeps.first().map(|sweep| &sweep.1), &models)?;
+        return require_success(&pipeline, &all);
+    }
+    summary::print_stages(out, &pipeline, &results, false)?;
+    sweeps.iter().try_for_each(|(stage, points)| summary::print_sweep(out, stage, points))?;
+    summary::print_scores(out, &models)?;
+    summary::print_notes(out, &pipeline, &results)?;
+    if args.stage.is_some() && results.len() > MOST_IN_FULL {
+writeln!(out, "Choose a point with --set to see its tables.")?;
+} else if args.stage.is_some() { for result in results
             .iter()
             .filter(|result| result.status != Status::Skipped && result.error.is_none())
         {
@@ -50,6 +97,21 @@ pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), 
         )?;
     }
     Ok(())
+}
+
+fn print_one(out: &mut dyn Write, style: Style, sweep: Option<&Listing>, models: &Listing) -> io::Result<()> {
+    let listing = sweep.unwrap_or(models);
+    match (style, sweep) {
+        (Style::Json, _) => writeln!(out, "{}", serde_json::json!(listing.0)),
+        _ if listing.columns().is_empty() => Ok(()),
+        (Style::Csv, _) => csv::write(&listing.to_batch(), out),
+        (_, Some(points)) => print_markdown(out, &points.columns(), &points.cells()),
+        (_, None) => {
+            let (header, rows, legend) = readable_leaderboard(models);
+            print_markdown(out, &header, &rows)?;
+            writeln!(out, "\n{}", legend.join("\n"))
+        }
+    }
 }
 
 fn print_details(

@@ -4,12 +4,12 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::terminal::{metric, number, print_table};
+use super::Failure;
+use super::terminal::print_table;
 use crate::engine::{NodeResult, Status};
 use crate::pipeline::Pipeline;
-
-/// The metrics that the table of scores has columns for.
-const SCORES: [&str; 8] = ["mae", "rmse", "r", "mae_z", "rmse_z", "mae_sd", "rmse_sd", "r_sd"];
+use crate::results::{Listing, SCORES, leaderboard, readable_leaderboard};
+use crate::wording::{count, metric};
 
 pub fn print_json(
     out: &mut dyn Write,
@@ -41,111 +41,86 @@ pub fn print_json(
     writeln!(out, "{}", json!({ "nodes": results.iter().map(entry).collect::<Vec<_>>() }))
 }
 
-/// With `after_run` it also tells what ran, and for how long.
-pub fn print(
-    out: &mut dyn Write,
-    pipeline: &Pipeline,
-    results: &[NodeResult],
-    after_run: bool,
-) -> io::Result<()> {
-    let row = |result: &NodeResult| {
-        let node = pipeline.node(result.node);
-        let status = match result.status {
-            Status::Ran => "ran",
-            Status::Cached if after_run => "cached",
-            Status::Cached => "",
-            Status::Failed => "failed",
-            Status::Skipped if after_run => "skipped",
-            Status::Skipped => "not run",
-        };
-        let time = if result.status == Status::Ran {
-            format!("{:.2} s", result.seconds)
-        } else {
-            String::new()
-        };
-        let metrics = result
-            .metrics
-            .iter()
-            .filter(|(name, _)| node.refits().is_none() || !SCORES.contains(&name.as_str()));
-        let metrics: Vec<String> =
-            metrics.map(|(name, value)| format!("{name} {}", metric(value))).collect();
-        vec![node.name.clone(), node.point_label(), status.into(), time, metrics.join(", ")]
-    };
-    let rows: Vec<Vec<String>> = results
-        .iter()
-        .map(row)
-        .filter(|row| row[2..].iter().any(|cell| !cell.is_empty()))
-        .collect();
-    if !rows.is_empty() {
-        print_table(out, &["stage", "sweep", "status", "time", "results"], &rows)?;
+/// What `run` prints: what ran and for how long, each sweep as a table, and the models' scores.
+pub fn print_run(out: &mut dyn Write, pipeline: &Pipeline, results: &[NodeResult]) -> Result<(), Failure> {
+    print_stages(out, pipeline, results, true)?;
+    for points in sweeps(pipeline, results) {
+        print_sweep(out, &pipeline.node(points[0].node).name, &Listing::of_sweep(pipeline, points))?;
     }
-    let models: Vec<&NodeResult> = results
-        .iter()
-        .filter(|result| {
-            pipeline.node(result.node).refits().is_some() && !result.metrics.is_empty()
-        })
-        .collect();
-    if !models.is_empty() {
-        if !rows.is_empty() {
-            writeln!(out)?;
-        }
-        print_scores(out, pipeline, &models)?;
-    }
-    for result in results {
-        for note in &result.notes {
-            writeln!(out, "note: {}: {note}", pipeline.node(result.node).label())?;
-        }
-    }
-    Ok(())
+    print_scores(out, &leaderboard(pipeline, results, None)?)?;
+    Ok(print_notes(out, pipeline, results)?)
 }
 
-fn print_scores(
-    out: &mut dyn Write,
-    pipeline: &Pipeline,
-    models: &[&NodeResult],
-) -> io::Result<()> {
-    let row = |result: &&NodeResult| {
-        let node = pipeline.node(result.node);
-        let score =
-            |name: &str| result.metrics.get(name).and_then(Value::as_f64).unwrap_or(f64::NAN);
-        let with_spread = |name: &str| {
-            // What tells good correlations apart is their distance from 1.
-            let nines = if name == "r" { -(1.0 - score(name)).log10().floor() } else { 0.0 };
-            let pooled = if (4.0..12.0).contains(&nines) {
-                format!("{:.*}", nines as usize + 1, score(name))
-            } else {
-                number(score(name))
-            };
-            let decimals = pooled.split_once('.').map_or(0, |(_, decimals)| decimals.len());
-            let spread = score(&format!("{name}_sd"));
-            let spread = if pooled.contains('e') || spread.is_nan() {
-                number(spread)
-            } else {
-                format!("{spread:.decimals$}")
-            };
-            format!("{pooled} ± {spread}")
-        };
-        let target = node.target.clone().unwrap_or_default();
+fn by_stage<'a>(pipeline: &Pipeline, results: &'a [NodeResult]) -> impl Iterator<Item = &'a [NodeResult]> {
+    results.chunk_by(|a, b| pipeline.node(a.node).name == pipeline.node(b.node).name)
+}
+
+/// The points of each swept stage that has results, other than the models.
+pub fn sweeps<'a>(pipeline: &Pipeline, results: &'a [NodeResult]) -> impl Iterator<Item = &'a [NodeResult]> {
+    by_stage(pipeline, results).filter(|points| {
+        let node = pipeline.node(points[0].node);
+        !node.point.is_empty() && node.refits().is_none() && points.iter().any(|point| !point.metrics.is_empty())
+    })
+}
+
+/// A line for each stage.
+pub fn print_stages(out: &mut dyn Write, pipeline: &Pipeline, results: &[NodeResult], after_run: bool) -> io::Result<()> {
+    let words = [
+        (Status::Ran, "ran"),
+        (Status::Cached, if after_run { "cached" } else { "" }),
+        (Status::Failed, "failed"),
+        (Status::Skipped, if after_run { "skipped" } else { "not run" }),
+    ];
+    let row = |points: &[NodeResult]| {
+        let node = pipeline.node(points[0].node);
+        let status = words.iter().filter(|word| !word.1.is_empty()).filter_map(|&(status, word)| {
+            match points.iter().filter(|point| point.status == status).count() {
+                0 => None,
+                all if all == points.len() => Some(word.to_string()),
+                some => Some(format!("{some} {word}")),
+            }
+        });
+        let time = points.iter().filter(|point| point.status == Status::Ran).map(|point| point.seconds).reduce(|a, b| a + b);
+        let metrics = points[0].metrics.iter().filter(|(name, _)| node.point.is_empty() && (node.refits().is_none() || !SCORES.contains(&name.as_str())));
         vec![
             node.name.clone(),
-            node.point_label(),
-            result.unit.as_ref().map_or(target.clone(), |unit| format!("{target} ({unit})")),
-            with_spread("mae"),
-            with_spread("rmse"),
-            with_spread("r"),
-            number(score("mae_z")),
-            number(score("rmse_z")),
-            if node.refits() == Some(true) { "leak-free" } else { "refit = false" }.into(),
+            if node.point.is_empty() { String::new() } else { count(points.len(), "point") },
+            status.collect::<Vec<_>>().join(", "),
+            time.map(|seconds| format!("{seconds:.2} s")).unwrap_or_default(),
+            metrics.map(|(name, value)| format!("{name} {}", metric(value))).collect::<Vec<_>>().join(", "),
         ]
     };
-    let header = ["model", "sweep", "target", "MAE", "RMSE", "R", "MAE z", "RMSE z", "protocol"];
-    print_table(out, &header, &models.iter().map(row).collect::<Vec<_>>())?;
-    writeln!(out, "Scores are over all held-out rows; ± is the standard deviation between folds.")?;
-    if models.iter().any(|result| pipeline.node(result.node).refits() == Some(false)) {
-        writeln!(
-            out,
-            "refit = false: stages above the model were fitted once, on all rows, so the score may flatter."
-        )?;
+    let rows: Vec<Vec<String>> = by_stage(pipeline, results).map(row).filter(|row| row[2..].iter().any(|cell| !cell.is_empty())).collect();
+    if rows.is_empty() { Ok(()) } else { print_table(out, &["stage", "sweep", "status", "time", "results"], &rows) }
+}
+
+pub fn print_sweep(out: &mut dyn Write, stage: &str, points: &Listing) -> io::Result<()> {
+    writeln!(out, "\n{}:", stage.escape_debug())?;
+    print_table(out, &points.columns(), &points.cells())
+}
+
+pub fn print_scores(out: &mut dyn Write, models: &Listing) -> io::Result<()> {
+    if models.0.is_empty() {
+        return Ok(());
+    }
+    let (header, rows, legend) = readable_leaderboard(models);
+    writeln!(out)?;
+    print_table(out, &header, &rows)?;
+    writeln!(out, "{}", legend.join("\n"))
+}
+
+/// A note that all points of a sweep have is told once.
+pub fn print_notes(out: &mut dyn Write, pipeline: &Pipeline, results: &[NodeResult]) -> io::Result<()> {
+    for points in by_stage(pipeline, results) {
+        let common: Vec<&String> = points[0].notes.iter().filter(|note| points.iter().all(|point| point.notes.contains(note))).collect();
+        for note in &common {
+            writeln!(out, "note: {}: {note}", pipeline.node(points[0].node).name)?;
+        }
+        for point in points {
+            for note in point.notes.iter().filter(|note| !common.contains(note)) {
+                writeln!(out, "note: {}: {note}", pipeline.node(point.node).label())?;
+            }
+        }
     }
     Ok(())
 }

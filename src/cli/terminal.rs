@@ -6,30 +6,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_cast::display::array_value_to_string;
 use comfy_table::{CellAlignment, Table, presets};
-use serde_json::Value;
+
 
 use crate::table::{RecordBatch, named_columns};
-use crate::wording::plain;
-
-/// Four significant digits, and all of a large number's.
-pub fn number(value: f64) -> String {
-    match value.abs() {
-        size if size.is_nan() => "-".into(),
-        0.0 => "0".into(),
-        size if (1e-4..1e9).contains(&size) => {
-            format!("{value:.*}", (3 - size.log10().floor() as i32).max(0) as usize)
-        }
-        _ => format!("{value:.3e}"),
-    }
-}
-
-pub fn metric(value: &Value) -> String {
-    match value {
-        Value::Null => "-".into(),
-        Value::Number(float) if float.is_f64() => number(float.as_f64().unwrap_or(f64::NAN)),
-        other => plain(other),
-    }
-}
+use crate::wording::number;
 
 /// Prints aligned columns, leaving out any that is empty. Those of numbers are set to the right.
 pub fn print_table(out: &mut dyn Write, header: &[&str], rows: &[Vec<String>]) -> io::Result<()> {
@@ -79,4 +59,14 @@ pub fn print_head(out: &mut dyn Write, table: &RecordBatch, rows: usize) -> io::
         )?;
     }
     Ok(())
+}
+
+pub fn print_markdown(out: &mut dyn Write, header: &[&str], rows: &[Vec<String>]) -> io::Result<()> {
+    fn line<'a>(cells: impl Iterator<Item = &'a str>) -> String {
+        // An underscore within a word is no markup.
+        let escape = |c: char| ["\\".repeat("\\|<>[]*`&~".contains(c).into()), c.to_string()].concat();
+        cells.map(|cell| format!("| {} ", cell.replace(char::is_control, " ").chars().map(escape).collect::<String>())).collect()
+    }
+    writeln!(out, "{}|\n{}|", line(header.iter().copied()), "|---".repeat(header.len()))?;
+    rows.iter().try_for_each(|row| writeln!(out, "{}|", line(row.iter().map(String::as_str))))
 }

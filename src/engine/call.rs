@@ -1,20 +1,16 @@
 //! What a node reads: the one list from which both its key and its input are made.
 
-use std::convert::Infallible;
-use std::sync::OnceLock;
-
 use arrow_array::cast::AsArray;
 use blake3::Hash;
-use bytes::Bytes;
 
-use super::frame::{Frame, Part};
+use super::frame::{Frame, Part, Source};
 use super::key::Description;
+use super::lending::Lent;
 use super::{Engine, RunError};
-use crate::learn::sharing::{Shared, Sharing};
-use crate::learn::{Progress, Seed};
+use crate::learn::{ColumnMap, Seed};
 use crate::pipeline::{Node, NodeId};
-use crate::stages::contract::{Host, Input, RowFault, StageError};
-use crate::table::{self, Features, Structures};
+use crate::stages::contract::{Input, Role, RowFault, Shape, StageError};
+use crate::table::{self, Features, RecordBatch, Structures};
 use crate::wording::{excerpt, first_few, suggest};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,7 +18,9 @@ pub enum Slot<'a> {
     Ids,
     Structures,
     Features,
-    Property(&'a str),
+Edges,
+Property(&'a str),
+Files,
 }
 
 /// One call into a stage.
@@ -35,32 +33,39 @@ pub struct Call<'a> {
     pub fold: Option<u32>,
     /// Parts that the node declares but that this call must not see, or has no use for.
     pub withheld: &'a [Slot<'a>],
-    pub files: Vec<Bytes>,
+    
 }
 
 impl<'a> Call<'a> {
     pub fn new(node: NodeId, frame: &'a Frame, description: &'a Description) -> Self {
-        Self { node, frame, description, rows: None, fold: None, withheld: &[], files: Vec::new() }
+        Self { node, frame, description, rows: None, fold: None, withheld: &[] }
     }
 }
 
-/// Every part of `frame` that `node` reads.
-fn read_parts<'a>(node: &'a Node, frame: &'a Frame) -> Result<Vec<(Slot<'a>, &'a Part)>, RunError> {
+/// What a node may not see when it applies what it has learned.
+pub fn unseen_when_applied(node: &Node) -> Vec<Slot<'_>> {
+    node.target.as_deref().map(Slot::Property).into_iter().chain([Slot::Files]).collect()
+}
+
+/// Every part of `frame` that `node` reads, but for those `withheld`.
+fn read_parts<'a>(node: &'a Node, frame: &'a Frame, withheld: &[Slot]) -> Result<Vec<(Slot<'a>, &'a Part)>, RunError> {
     let reads = &node.reads;
     let mut parts = Vec::new();
     let (properties, others): (Vec<&String>, Vec<&String>) =
         reads.columns.iter().partition(|name| frame.property(name).is_some());
     let features: Vec<&String> = others.iter().copied().filter(|name| *name != "id").collect();
     let missing_features = features.iter().copied().filter(|_| frame.features.is_none());
-    for name in
-        node.target.iter().chain(&reads.properties).chain(properties).chain(missing_features)
-    {
+    let new = frame.exported.properties.iter().filter(|name| reads.properties_if_new.contains(&name.as_str()));
+    let all = frame.properties.iter().filter(|_| reads.all_properties).map(|property| &property.name);
+    let named = node.target.iter().chain(&reads.properties).chain(properties).chain(missing_features);
+    for name in named.chain(new).chain(all) {
         parts.push((
             Slot::Property(name),
             &frame.property(name).ok_or_else(|| unknown_column(node, name, frame, None))?.values,
         ));
     }
     let wholes = [
+(reads.shape == Shape::Graph, Slot::Edges, &frame.edges, "edges"),
         (reads.ids || features.len() < others.len(), Slot::Ids, &frame.ids, "ids"),
         (reads.features || !features.is_empty(), Slot::Features, &frame.features, "features"),
         (
@@ -78,8 +83,8 @@ fn read_parts<'a>(node: &'a Node, frame: &'a Frame) -> Result<Vec<(Slot<'a>, &'a
             })?,
         ));
     }
-    Ok(parts)
-}
+    parts.retain(|(slot, _)| !withheld.contains(slot));
+Ok(parts) }
 
 fn unknown_column(node: &Node, name: &str, frame: &Frame, features: Option<&Features>) -> RunError {
     let properties = frame.properties.iter().map(|property| property.name.as_str());
@@ -91,52 +96,26 @@ fn unknown_column(node: &Node, name: &str, frame: &Frame, features: Option<&Feat
     ))
 }
 
-struct Lent<'a> {
-    engine: &'a Engine<'a>,
-    scratch: Hash,
-    features: SharedAbout<'a>,
-    structures: SharedAbout<'a>,
-    progress: Box<dyn Progress + Send + 'a>,
-}
-
-/// The values that stages derive from one part of their input.
-struct SharedAbout<'a> {
-    engine: &'a Engine<'a>,
-    /// Names the part as the stage is shown it.
-    part: Hash,
-}
-
-impl Host for Lent<'_> {
-    fn progress(&self) -> &dyn Progress {
-        &*self.progress
-    }
-
-    fn sharing(&self) -> &dyn Sharing {
-        &self.features
-    }
-
-    fn structure_sharing(&self) -> &dyn Sharing {
-        &self.structures
-    }
-
-    fn scratch(&self) -> Option<Vec<u8>> {
-        self.engine.cache.scratch(&self.scratch)
-    }
-
-    fn save_scratch(&self, bytes: &[u8]) {
-        self.engine.cache.save_scratch(&self.scratch, bytes);
-    }
-}
-
-impl Sharing for SharedAbout<'_> {
-    fn share(&self, name: &[u8], make: &mut dyn FnMut() -> (Shared, usize)) -> Shared {
-        let key = blake3::keyed_hash(self.part.as_bytes(), name);
-        let Ok(value) = self
-            .engine
-            .shared
-            .get_or_make(key, &self.engine.workers, || Ok::<_, Infallible>(make()));
-        value
-    }
+/// Adds each part that `node` reads, as `identify` names it.
+pub fn describe_parts(
+    description: Description,
+    node: &Node,
+    frame: &Frame,
+    withheld: &[Slot],
+    identify: &dyn Fn(&Part) -> Result<Hash, RunError>,
+) -> Result<Description, RunError> {
+    let add = |description: Description, (slot, part)| {
+        let name = match slot {
+            Slot::Ids => "ids".into(),
+            Slot::Structures => "structures".into(),
+            Slot::Features => "features".into(),
+            Slot::Edges => "edges".into(),
+            Slot::Files => "files".into(),
+            Slot::Property(name) => format!("property {name}"),
+        };
+        Ok(description.with_content(&name, identify(part)?))
+    };
+    read_parts(node, frame, withheld)?.into_iter().try_fold(description.with("rows", frame.rows), add)
 }
 
 impl Engine<'_> {
@@ -148,73 +127,43 @@ impl Engine<'_> {
         identify: &dyn Fn(&Part) -> Result<Hash, RunError>,
     ) -> Result<Description, RunError> {
         let node = self.pipeline.node(node);
-        let mut description = Description::of(node).with("rows", frame.rows);
-        for (slot, part) in read_parts(node, frame)? {
-            let name = match slot {
-                Slot::Ids => "ids".into(),
-                Slot::Structures => "structures".into(),
-                Slot::Features => "features".into(),
-                Slot::Property(name) => format!("property {name}"),
-            };
-            description = description.with_content(&name, identify(part)?);
+        let mut description = describe_parts(Description::of(node), node, frame, &[], identify)?;
+        for (number, files) in (1..).zip(&node.reads.files) {
+            description = description.with_content(&format!("file {number}"), self.find(node, files)?.digest);
         }
         Ok(description)
     }
 
     /// Loads what the node reads, and hands it to `work`.
-    pub(super) fn call<T>(
-        &self,
-        call: Call,
-        work: impl FnOnce(&Input) -> Result<T, StageError>,
-    ) -> Result<T, RunError> {
+    pub(super) fn call<T>(&self, call: Call, work: impl FnOnce(&Input) -> Result<T, StageError>) -> Result<T, RunError> {
         let (node, frame) = (self.pipeline.node(call.node), call.frame);
-        let label = || {
-            call.fold.map_or_else(|| node.label(), |fold| format!("{}, fold {fold}", node.label()))
-        };
-        let scratch = call.description.without_parameters(node.reads.scratch_ignores).key();
-        let mut parts = read_parts(node, frame)?;
-        parts.retain(|(slot, _)| !call.withheld.contains(slot));
-        let about = |wanted: Slot| {
-            let whole = parts.iter().find(|(slot, _)| *slot == wanted && call.rows.is_none());
-            let part =
-                whole.map_or_else(|| Ok(call.description.key()), |(_, part)| self.content(part));
-            part.map(|part| SharedAbout { engine: self, part })
-        };
-        let host = Lent {
-            engine: self,
-            scratch,
-            features: about(Slot::Features)?,
-            structures: about(Slot::Structures)?,
-            progress: self.observer.started(&label),
-        };
+        let parts = read_parts(node, frame, call.withheld)?;
+        let host = Lent::new(self, &call, &parts)?;
+        let files = node.reads.files.iter().filter(|_| !call.withheld.contains(&Slot::Files));
         let mut input = Input {
-            rows: call.rows.map_or(frame.rows, <[u32]>::len),
-            ids: None,
-            structures: None,
-            features: None,
             shown: call.rows,
-            copied: OnceLock::new(),
-            properties: Vec::new(),
             target: node.target.as_deref(),
-            seed: node
-                .seed
-                .map(Seed::new)
-                .map(|seed| call.fold.map_or(seed, |fold| seed.child(fold.into()))),
-            files: call.files,
+            seed: node.seed.map(Seed::new).map(|seed| call.fold.map_or(seed, |fold| seed.child(fold.into()))),
+            files: files.map(|files| self.contents(&*self.find(node, files)?)).collect::<Result<_, _>>()?,
             host: &host,
+            ..Input::bare(call.rows.map_or(frame.rows, <[u32]>::len))
         };
         for (slot, part) in parts {
-            let whole = self.load(part)?;
-            // Features are large, so the input takes their rows only if it must.
-            let rows = call.rows.filter(|_| slot != Slot::Features);
-            let values = rows.map_or_else(|| whole.clone(), |rows| table::take(&whole, rows));
+            let shown = || -> Result<RecordBatch, RunError> {
+                let whole = self.load(part)?;
+                Ok(call.rows.map_or_else(|| whole.clone(), |rows| table::take(&whole, rows)))
+            };
             match slot {
-                Slot::Ids => input.ids = Some(values.column(0).clone()),
-                Slot::Structures => input.structures = Some(Structures::from_batch(values)),
-                Slot::Features => input.features = Some(Features::from_batch(values)),
-                Slot::Property(name) => {
-                    input.properties.push((name.into(), values.column(0).clone()))
+                Slot::Ids => input.ids = Some(shown()?.column(0).clone()),
+                Slot::Structures => input.structures = Some(Structures::from_batch(shown()?)),
+                // Features are large, so the input copies them only if it must.
+                Slot::Features => {
+                    let (source, map) = if call.fold.is_some() { self.unmapped(part)? } else { (part, None) };
+                    (input.features, input.map) = (Some(Features::from_batch(self.load(source)?)), map);
                 }
+                Slot::Edges => input.edges = Some(self.load(part)?),
+                Slot::Property(name) => input.properties.push((name.into(), shown()?.column(0).clone())),
+                Slot::Files => {}
             }
         }
         let is_feature = |name: &str| {
@@ -229,6 +178,17 @@ impl Engine<'_> {
             return Err(unknown_column(node, name, frame, input.features.as_ref()));
         }
         work(&input).map_err(|error| self.explain(error, frame, call.rows))
+    }
+
+    /// Features as others and a map of each value, if their last learner is no more than that.
+    fn unmapped<'p>(&self, part: &'p Part) -> Result<(&'p Part, Option<Box<ColumnMap>>), RunError> {
+        if let Source::Learned { node, input, state, stored: None } = &part.source
+            && let (Role::Learn(learner), Some(source)) = (self.pipeline.node(*node).stage.role(), &input.features)
+            && let Some(map) = learner.column_map(&self.cache.bytes(state)?).map_err(|error| self.explain(error, input, None))?
+        {
+            return Ok((source, Some(map)));
+        }
+        Ok((part, None))
     }
 
     /// A stage's error, with each row at fault named by its id and file.

@@ -1,7 +1,7 @@
 //! Why a node has no result.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::cache::CacheError;
 
@@ -15,6 +15,10 @@ pub enum RunError {
     Input(String),
     #[error("cannot read {path}: {cause}; check the path, which is relative to the pipeline file")]
     File { path: PathBuf, cause: String },
+    #[error("{0} keeps changing while it is read; run again once it is written")]
+    Changed(PathBuf),
+    #[error("cannot download {url}: {cause}; try again, or get the file another way and point at your copy with --set {setting}=FILE")]
+Download { url: String, cause: String, setting: String },
     #[error("{context}: {error}")]
     Within { context: String, error: Box<RunError> },
     #[error(transparent)]
@@ -28,6 +32,14 @@ pub enum RunError {
 }
 
 impl RunError {
+    /// The file at fault, if trying again may mend it.
+    pub(super) fn passing(&self) -> Option<&Path> {
+        match self {
+            Self::Cache(CacheError::Damaged { path }) | Self::Changed(path) => Some(path),
+            _ => None,
+        }
+    }
+
     /// Says where a stage's own error arose, unless it says so already.
     pub(super) fn within(self, context: impl FnOnce() -> String) -> Self {
         match self {

@@ -1,21 +1,20 @@
 //! One node on all its rows.
 
-use std::path::Path;
+
 use std::sync::Arc;
 
-use blake3::Hash;
-use bytes::Bytes;
+
 
 use super::call::Call;
 use super::error::contained;
 use super::frame::{Frame, Source};
-use super::key::Description;
+
 use super::record::{Record, Stored, StoredView};
 use super::results::{Finished, Outcome};
 use super::scheduler::Next;
 use super::stream::Streamed;
 use super::{Engine, RunError};
-use crate::pipeline::{InputRef, NodeId};
+use crate::pipeline::{InputRef, Node, NodeId};
 use crate::stages::contract::{FeatureSink, Input, Learner, Output, Role, StageError};
 
 type Run<'a> = dyn Fn(&Input, &mut dyn FeatureSink) -> Result<Output, StageError> + 'a;
@@ -23,25 +22,33 @@ type Run<'a> = dyn Fn(&Input, &mut dyn FeatureSink) -> Result<Output, StageError
 /// A node's inputs as one table.
 #[derive(Clone)]
 pub struct Gathered {
-    pub frame: Frame,
+/// With what its links lend it.
+pub frame: Frame,
+/// Without, as it goes on to later stages.
+pub own: Frame,
     pub notes: Vec<String>,
 }
 
 impl Engine<'_> {
     pub(super) fn start(&self, node: NodeId) -> Next<'_> {
-        let members: Option<Vec<_>> =
-            self.pipeline.node(node).inputs.iter().map(|input| self.member(input)).collect();
-        let Some(members) = members else {
+        let Node { inputs, links, .. } = self.pipeline.node(node);
+        let members: Option<Vec<_>> = inputs.iter().map(|input| self.member(input)).collect();
+        let linked: Option<Vec<_>> = links.iter().map(|&(_, node)| self.member(&InputRef { node, view: None })).collect();
+        let Some((members, linked)) = members.zip(linked) else {
             self.settle(node, Outcome::Skipped);
             return Next::Done;
         };
         // Another pass, to rebuild a damaged file, would not mend a stage's own fault.
-        if self.state(node).error().is_some_and(|error| !matches!(error, RunError::Cache(_))) {
+        if self.state(node).error().is_some_and(|error| error.passing().is_none()) {
             return Next::Done;
         }
         self.step(node, || {
-            let (frame, notes) = self.join(members)?;
-            let input = Gathered { frame, notes };
+            let (own, notes) = self.join(members)?;
+let mut frame = own.clone();
+            for ((link, _), other) in links.iter().zip(linked) {
+                frame = self.borrow(frame, link, other)?;
+            }
+            let input = Gathered { frame, own, notes };
             let record = match self.pipeline.node(node).stage.role() {
                 Role::Compute(stage) => {
                     self.compute(node, &input.frame, &|input, _| stage.run(input))?
@@ -89,13 +96,13 @@ impl Engine<'_> {
 
     fn assemble(&self, id: NodeId, input: Gathered, record: Record) -> Finished {
         let node = self.pipeline.node(id);
-        let mut main = input.frame.changed(&record.main);
+        let mut main = input.own.changed(&record.main);
         if node.inputs.is_empty() {
             main.origin = node
                 .reads
                 .files
                 .first()
-                .map_or(node.name.clone(), |file| file.display().to_string())
+                .map_or(node.name.clone(), ToString::to_string)
                 .into();
         }
         if let (Role::Learn(_), Some(state), Some(features)) =
@@ -113,28 +120,10 @@ impl Engine<'_> {
     }
 
     fn compute(&self, node: NodeId, frame: &Frame, run: &Run) -> Result<Record, RunError> {
-        let paths = &self.pipeline.node(node).reads.files;
-        let apart_from_files = self.describe(node, frame, &|part| self.content(part))?;
-        let with_files = |digests: Vec<Hash>| -> Description {
-            (1..).zip(digests).fold(apart_from_files.clone(), |description, (number, digest)| {
-                description.with_content(&format!("file {number}"), digest)
-            })
-        };
-        let digests =
-            paths.iter().map(|path| self.cache.file_digest(path).map_err(unreadable(path)));
-        let expected = with_files(digests.collect::<Result<_, _>>()?);
-        if let Some(record) = (!paths.is_empty()).then(|| self.lookup(&expected)).flatten() {
-            return Ok(record);
-        }
-        // The result is keyed on the very bytes that the stage gets, in case a file has just changed.
-        let files =
-            paths.iter().map(|path| std::fs::read(path).map(Bytes::from).map_err(unreadable(path)));
-        let files = files.collect::<Result<Vec<_>, _>>()?;
-        let description = with_files(files.iter().map(|bytes| blake3::hash(bytes)).collect());
+        let description = self.describe(node, frame, &|part| self.content(part))?;
         self.cached_for(node, &description, || {
             let mut sink = Streamed::new(self);
-            let call = Call { files, ..Call::new(node, frame, &description) };
-            let output = self.call(call, |input| run(input, &mut sink))?;
+            let output = self.call(Call::new(node, frame, &description), |input| run(input, &mut sink))?;
             let mut record = self.store_output(output, frame.rows)?;
             record.main.features = sink.stored.or(record.main.features);
             Ok(record)
@@ -174,8 +163,4 @@ impl Engine<'_> {
 pub enum Step<'e> {
     Finished(Gathered, Box<Record>),
     Forked(Next<'e>),
-}
-
-fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> RunError {
-    move |error| RunError::File { path: path.into(), cause: error.to_string() }
 }

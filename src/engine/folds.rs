@@ -21,9 +21,9 @@ use super::key::Description;
 use super::record::Record;
 use super::scheduler::{Job, Next};
 use super::{Engine, RunError};
-use crate::learn::{Progress, Subset};
+use crate::learn::Progress;
 use crate::pipeline::NodeId;
-use crate::stages::contract::{Fold, FoldResult, Model, Output, Report, Role};
+use crate::stages::contract::{Fold, FoldResult, Model, Output, Prediction, Report, Role};
 use crate::table::{self, content_hash};
 use crate::wording::count;
 
@@ -176,7 +176,7 @@ impl Engine<'_> {
             let labels = self.pipeline.node(node).target.as_deref().map(Slot::Property);
             let withheld = &labels.into_iter().chain([Slot::Structures]).collect::<Vec<_>>();
             let call = Call { fold: Some(fold), withheld, ..Call::new(node, &frame, &description) };
-            let FoldResult { predicted, report } = self.call(call, |input| {
+            let FoldResult { prediction, report } = self.call(call, |input| {
                 model.run_fold(
                     input,
                     &Fold {
@@ -188,10 +188,10 @@ impl Engine<'_> {
                     },
                 )
             })?;
-            self.store_report(report.table(
-                PREDICTED,
-                table::batch(predicted.len(), [(PREDICTED, table::floats(predicted))]),
-            ))
+            let rows = prediction.values.len();
+            let columns = [(PREDICTED, Some(prediction.values)), ("spread", prediction.spread)];
+            let columns = columns.into_iter().filter_map(|(name, values)| Some((name, table::floats(values?))));
+            self.store_report(report.table(PREDICTED, table::batch(rows, columns)))
         })
     }
 
@@ -265,8 +265,7 @@ impl Engine<'_> {
             };
             let (fitted, filled) = self.call(call, |input| {
                 let fitted = learner.fit(input)?;
-                let rest =
-                    input.features.as_ref().map(|all| Subset::new(all.matrix(), Some(&held_out)));
+                let rest = input.features.is_some().then(|| input.subset_of(&held_out));
                 let filled = rest.map_or(Ok(0), |rest| learner.fills(&fitted.state, &rest))?;
                 Ok((fitted, filled))
             })?;
@@ -328,6 +327,8 @@ impl Engine<'_> {
         let (_, predicted) = tables.pop().ok_or(RunError::NotCached)?;
         let report =
             Report { metrics: record.metrics.clone(), notes: record.notes.clone(), tables };
-        Ok(FoldResult { predicted: table::float_values(predicted.column(0)).to_vec(), report })
+        let mut columns = predicted.columns().iter().map(|column| table::float_values(column).to_vec());
+        let prediction = Prediction { values: columns.next().unwrap_or_default(), spread: columns.next() };
+        Ok(FoldResult { prediction, report })
     }
 }

@@ -83,7 +83,8 @@ pub struct Frame {
     pub ids: Option<Part>,
     pub structures: Option<Part>,
     pub features: Option<Part>,
-    pub properties: Arc<Vec<Property>>,
+pub edges: Option<Part>,
+pub properties: Arc<Vec<Property>>,
     pub exported: Arc<Exported>,
     /// The files that the rows come from, for messages.
     pub origin: Arc<str>,
@@ -99,6 +100,7 @@ impl Frame {
         let mut frame =
             view.rows.and_then(Stored::part).map_or_else(|| self.clone(), |rows| self.taken(&rows));
         frame.rows = view.row_count;
+frame.edges = view.edges.and_then(Stored::part);
         for (part, new) in [
             (&mut frame.ids, view.ids),
             (&mut frame.structures, view.structures),

@@ -9,7 +9,7 @@ use super::frame::{Exported, Frame, Part, Property, Source};
 use super::key::Description;
 use super::record::Record;
 use super::{Engine, RunError};
-use crate::stages::contract::View;
+use crate::stages::contract::{Link, View};
 use crate::wording::{count, list};
 
 impl Engine<'_> {
@@ -22,16 +22,8 @@ impl Engine<'_> {
             return Ok((members.pop().map(|(_, frame)| frame).unwrap_or_default(), Vec::new()));
         }
         let properties = distinct_properties(&members);
-        let ids = members
-            .iter()
-            .filter_map(|(_, frame)| frame.ids.as_ref())
-            .map(|ids| Ok(self.content(ids)?.to_string()));
-        let ids = ids.collect::<Result<Vec<_>, RunError>>()?;
         let mut notes = Vec::new();
-        if ids.iter().any(|other| *other != ids[0]) {
-            let record = self.cached(&Description::step("join rows").with("ids", ids), || {
-                self.common_rows(&members)
-            })?;
+        if let Some(record) = self.alignment(&members)? {
             for (index, (stage, frame)) in members.iter_mut().enumerate() {
                 let joined = frame.changed(&record.views[&index.to_string()]);
                 if joined.rows < frame.rows {
@@ -69,6 +61,36 @@ impl Engine<'_> {
             features: true,
         });
         Ok((frame, notes))
+    }
+
+    /// `frame` with what `link` borrows from another stage, which must have all its molecules.
+    pub(super) fn borrow(&self, mut frame: Frame, link: &Link, (stage, mut other): (String, Frame)) -> Result<Frame, RunError> {
+        let members = [("input".into(), frame.clone()), (stage, other.clone())];
+        if let Some(record) = self.alignment(&members)? {
+            let lacking = frame.rows - record.views["0"].row_count;
+            if lacking > 0 {
+                return Err(RunError::Input(format!(
+                    "`{}` lacks {} of its input, starting with {}; give `{0}` an input that has them all",
+                    members[1].0,
+                    count(lacking, "molecule"),
+                    record.notes[0]
+                )));
+            }
+            other = other.changed(&record.views["1"]);
+        }
+        let borrowed = other.property(link.property).map(|property| Property { name: link.name(), ..property.clone() });
+        let properties = Arc::make_mut(&mut frame.properties);
+        properties.retain(|property| property.name != link.name());
+        properties.extend(borrowed);
+        Ok(if link.features { frame.with_features(other.features) } else { frame })
+    }
+
+    /// The rows that the members have in common, unless their ids are the same already.
+    fn alignment(&self, members: &[(String, Frame)]) -> Result<Option<Record>, RunError> {
+        let ids = members.iter().filter_map(|(_, frame)| frame.ids.as_ref());
+        let ids = ids.map(|ids| Ok(self.content(ids)?.to_string())).collect::<Result<Vec<_>, RunError>>()?;
+        let differ = ids.iter().any(|other| *other != ids[0]);
+        differ.then(|| self.cached(&Description::step("join rows").with("ids", ids), || self.common_rows(members))).transpose()
     }
 
     /// For each member, a view of the rows that it keeps, and a note naming the first that it drops.

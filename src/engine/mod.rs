@@ -16,10 +16,12 @@
 mod call;
 mod error;
 mod execute;
+mod files;
 mod folds;
 mod frame;
 mod join;
 mod key;
+mod lending;
 mod memory;
 mod parts;
 mod record;
@@ -27,14 +29,15 @@ mod results;
 mod scheduler;
 mod stream;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use error::RunError;
 pub use results::{NodeResult, Status};
 
-use crate::cache::{Cache, CacheError};
+use crate::cache::Cache;
 use crate::learn::sharing::Shared;
 use crate::learn::{Progress, Silent};
 use crate::pipeline::{NodeId, Pipeline};
@@ -43,8 +46,12 @@ use memory::Memory;
 use results::{NodeState, Outcome};
 use scheduler::{Task, Workers};
 
-/// The bytes of loaded tables that are kept for later nodes.
-const TABLE_BYTES: usize = 3 << 29;
+/// The bytes of tables from the cache that are kept for later nodes.
+const STORED_BYTES: usize = 9 << 28;
+/// The same for tables that are made from those, which takes less time than reading.
+const DERIVED_BYTES: usize = 1 << 29;
+/// How often one file may turn out damaged or changed before a run gives up.
+const MAX_RETRIES: usize = 3;
 
 /// Is told what the engine is doing, from any thread.
 pub trait Observer: Sync {
@@ -81,7 +88,11 @@ pub struct Engine<'a> {
     cached_only: bool,
     observer: &'a dyn Observer,
     workers: Workers,
-    tables: Memory<RecordBatch>,
+    stored: Memory<RecordBatch>,
+    derived: Memory<RecordBatch>,
+    files: Memory<Arc<files::Found>>,
+    /// Counts the passes that were made again, each of which looks at the input files anew.
+    retries: AtomicUsize,
     /// What stages share among folds, such as a distance matrix.
     shared: Memory<Shared>,
     states: Vec<Mutex<NodeState>>,
@@ -96,7 +107,7 @@ impl<'a> Engine<'a> {
             observer: options.observer,
             workers: Workers::new(options.jobs)
                 .map_err(|error| RunError::Threads(error.to_string()))?,
-            tables: Memory::new(|| TABLE_BYTES),
+            stored: Memory::new(|| STORED_BYTES), derived: Memory::new(|| DERIVED_BYTES), files: Memory::new(|| usize::MAX), retries: AtomicUsize::new(0),
             shared: Memory::new(|| (crate::system::total_memory() / 3) as usize),
             states: pipeline.nodes().map(|_| Mutex::default()).collect(),
         })
@@ -105,13 +116,13 @@ impl<'a> Engine<'a> {
     /// Brings these nodes and all above them up to date. A node that fails stops only those below it.
     pub fn run(&self, wanted: &[NodeId]) -> Vec<NodeResult> {
         let nodes = self.pipeline.with_ancestors(wanted);
-        let mut rebuilt = HashSet::new();
+        let mut retries = Retries::default();
         loop {
             self.run_pass(&nodes);
-            let errors = nodes.iter().filter_map(|&node| self.state(node).error().cloned());
-            if errors.filter(|error| should_rebuild(error, &mut rebuilt)).count() == 0 {
+            if !retries.allow(nodes.iter().filter_map(|&node| self.state(node).error().cloned())) {
                 return nodes.iter().map(|&node| self.result(node)).collect();
             }
+            self.retries.fetch_add(1, Ordering::Relaxed);
         }
     }
 
@@ -124,9 +135,8 @@ impl<'a> Engine<'a> {
 
     fn run_pass(&self, nodes: &[NodeId]) {
         let task = |&node: &NodeId| {
-            let inputs = self.pipeline.node(node).inputs.iter();
-            Task {
-                after: inputs.filter_map(|input| nodes.binary_search(&input.node).ok()).collect(),
+            let needs = self.pipeline.node(node).needs();
+Task { after: needs.filter_map(|needed| nodes.binary_search(&needed).ok()).collect(),
                 job: Box::new(move || self.start(node)),
             }
         };
@@ -139,7 +149,7 @@ impl<'a> Engine<'a> {
 
     fn settle(&self, node: NodeId, outcome: Outcome) {
         let will_retry =
-            matches!(&outcome, Outcome::Failed(RunError::Cache(CacheError::Damaged { .. })));
+            matches!(&outcome, Outcome::Failed(error) if error.passing().is_some());
         self.state(node).outcome = outcome;
         if !will_retry {
             self.observer.finished(&self.result(node));
@@ -147,10 +157,23 @@ impl<'a> Engine<'a> {
     }
 }
 
-/// Whether the error is a damaged file not met before. The cache has removed it, so that another
-/// pass runs the node that made it, and finds all else cached.
-fn should_rebuild(error: &RunError, rebuilt: &mut HashSet<PathBuf>) -> bool {
-    matches!(error, RunError::Cache(CacheError::Damaged { path }) if rebuilt.insert(path.clone()))
+/// How often each file has stopped a pass. The cache has removed a damaged one, so that another pass
+/// runs the node that made it, and finds all else cached.
+#[derive(Default)]
+struct Retries(HashMap<PathBuf, usize>);
+
+impl Retries {
+    /// Whether another pass may mend any of these errors.
+    fn allow(&mut self, errors: impl IntoIterator<Item = RunError>) -> bool {
+        let mut paths: Vec<PathBuf> = errors.into_iter().filter_map(|error| error.passing().map(Into::into)).collect();
+        paths.sort_unstable();
+        paths.dedup();
+        paths.into_iter().fold(false, |allowed, path| {
+            let times = self.0.entry(path).or_default();
+            *times += 1;
+            allowed | (*times <= MAX_RETRIES)
+        })
+    }
 }
 
 /// A stage that panics fails alone, and leaves nothing half changed under the engine's locks.

@@ -1,17 +1,19 @@
 //! A recipe's content hash, and its values.
 
-use std::collections::{HashMap, HashSet};
+
 
 use blake3::Hash;
 
+use super::call::{Call, describe_parts, unseen_when_applied};
 use super::frame::{Frame, Part, Source};
 use super::key::Description;
+use super::memory::Memory;
 use super::record::{Record, Stored, StoredView};
 use super::{Engine, RunError};
 use crate::cache::Blob;
 use crate::pipeline::NodeId;
 use crate::stages::contract::Role;
-use crate::table::{self, ArrayRef, Features, RecordBatch, named_columns};
+use crate::table::{self, ArrayRef, RecordBatch};
 
 impl Engine<'_> {
     /// The hash of a part's values. For rows taken or features joined it is worked out once and
@@ -48,13 +50,9 @@ impl Engine<'_> {
                 },
             ),
             Source::Learned { node, input, state, .. } => {
-                let description = Description::of_kind(self.pipeline.node(*node))
-                    .with("step", "apply")
-                    .with_content("state", state.digest);
-                Ok(description.with(
-                    "features",
-                    input.features.as_ref().map(identify).transpose()?.map(|from| from.to_string()),
-                ))
+                let node = self.pipeline.node(*node);
+                let description = Description::of_kind(node).with("step", "apply").with_content("state", state.digest);
+                describe_parts(description, node, input, &unseen_when_applied(node), identify)
             }
             Source::Stored { .. } => {
                 Ok(Description::step("load").with_content("content", self.content(part)?))
@@ -63,8 +61,9 @@ impl Engine<'_> {
     }
 
     pub(super) fn load(&self, part: &Part) -> Result<RecordBatch, RunError> {
-        let make = |make: &dyn Fn() -> Result<RecordBatch, RunError>| {
-            self.remember(self.recipe(part, &|part| self.content(part))?.key(), make)
+        let make = |make: &dyn Fn(&Description) -> Result<RecordBatch, RunError>| {
+            let recipe = self.recipe(part, &|part| self.content(part))?;
+            self.remember(&self.derived, recipe.key(), || make(&recipe))
         };
         match &part.source {
             Source::Stored { blob, column: Some(column) } => {
@@ -73,24 +72,24 @@ impl Engine<'_> {
             Source::Stored { blob, column: None } | Source::Learned { stored: Some(blob), .. } => {
                 self.load_blob(blob)
             }
-            Source::Taken { from, rows } => make(&|| {
-                Ok(table::take(&self.load(from)?, table::selected_rows(&self.load(rows)?)))
+            Source::Taken { from, rows } => make(&|_| { Ok(table::take(&self.load(from)?, table::selected_rows(&self.load(rows)?)))
             }),
-            Source::Joined(members) => make(&|| self.side_by_side(members)),
-            Source::Learned { node, input, state, .. } => make(&|| self.apply(*node, input, state)),
+            Source::Joined(members) => make(&|_| {
+                let tables = members.iter().map(|(stage, member)| Ok((stage.as_str(), self.load(member)?)));
+                Ok(table::side_by_side(&tables.collect::<Result<Vec<_>, RunError>>()?))
+            }),
+            Source::Learned { node, input, state, .. } => make(&|recipe| self.apply(*node, input, state, recipe)),
         }
     }
 
     pub(super) fn load_blob(&self, blob: &Blob) -> Result<RecordBatch, RunError> {
-        self.remember(blob.digest, || Ok(self.cache.table(blob)?))
+        self.remember(&self.stored, blob.digest, || Ok(self.cache.table(blob)?))
     }
 
     pub(super) fn remember(
-        &self,
-        key: Hash,
-        make: impl FnOnce() -> Result<RecordBatch, RunError>,
+        &self, memory: &Memory<RecordBatch>, key: Hash, make: impl FnOnce() -> Result<RecordBatch, RunError>,
     ) -> Result<RecordBatch, RunError> {
-        self.tables.get_or_make(key, &self.workers, || {
+        memory.get_or_make(key, &self.workers, || {
             let table = make()?;
             let bytes = table.get_array_memory_size();
             Ok((table, bytes))
@@ -103,43 +102,10 @@ impl Engine<'_> {
         Ok(self.load(ids)?.column(0).clone())
     }
 
-    pub(super) fn apply(
-        &self,
-        node: NodeId,
-        input: &Frame,
-        state: &Blob,
-    ) -> Result<RecordBatch, RunError> {
-        let (Role::Learn(learner), Some(features)) =
-            (self.pipeline.node(node).stage.role(), &input.features)
-        else {
-            return Err(RunError::Input("its input has no features".into()));
-        };
-        let applied =
-            learner.apply(&self.cache.bytes(state)?, &Features::from_batch(self.load(features)?));
-        Ok(applied.map_err(|error| self.explain(error, input, None))?.into_batch())
-    }
-
-    /// Names that clash get their stage's name in front.
-    fn side_by_side(&self, members: &[(String, Part)]) -> Result<RecordBatch, RunError> {
-        let tables =
-            members.iter().map(|(_, member)| self.load(member)).collect::<Result<Vec<_>, _>>()?;
-        let mut uses: HashMap<&str, usize> = HashMap::new();
-        tables
-            .iter()
-            .flat_map(named_columns)
-            .for_each(|(name, _)| *uses.entry(name).or_default() += 1);
-        let mut taken = HashSet::new();
-        let mut columns = Vec::new();
-        for ((stage, _), table) in members.iter().zip(&tables) {
-            for (name, values) in named_columns(table) {
-                let mut name =
-                    if uses[name] > 1 { format!("{stage}.{name}") } else { name.to_string() };
-                while !taken.insert(name.clone()) {
-                    name = format!("{stage}.{name}");
-                }
-                columns.push((name, values));
-            }
-        }
-        Ok(table::batch(tables[0].num_rows(), columns))
+    fn apply(&self, id: NodeId, frame: &Frame, state: &Blob, recipe: &Description) -> Result<RecordBatch, RunError> {
+        let (node, state) = (self.pipeline.node(id), self.cache.bytes(state)?);
+        let Role::Learn(learner) = node.stage.role() else { unreachable!("only a learner makes a learned part") };
+        let call = Call { withheld: &unseen_when_applied(node), ..Call::new(id, frame, recipe) };
+        Ok(self.call(call, |input| learner.apply(&state, input))?.into_batch())
     }
 }

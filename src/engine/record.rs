@@ -36,6 +36,7 @@ pub struct StoredView {
     pub ids: Option<Stored>,
     pub structures: Option<Stored>,
     pub features: Option<Stored>,
+pub edges: Option<Stored>,
     pub properties: Vec<StoredProperty>,
 }
 
@@ -65,7 +66,7 @@ impl Stored {
 impl Record {
     fn blobs(&self) -> Vec<Blob> {
         let parts = self.views.values().chain([&self.main]).flat_map(|view| {
-            let whole = [view.rows, view.ids, view.structures, view.features];
+            let whole = [view.rows, view.ids, view.structures, view.features, view.edges];
             whole
                 .into_iter()
                 .flatten()
@@ -194,9 +195,8 @@ impl Engine<'_> {
                 .features
                 .map(|features| self.store_part(features.into_batch()))
                 .transpose()?,
-            properties: view
-                .properties
-                .into_iter()
+            edges: view.edges.map(|edges| self.store_part(edges)).transpose()?,
+properties: view.properties.into_iter()
                 .zip(stored)
                 .map(|(new, values)| StoredProperty { name: new.name, unit: new.unit, values })
                 .collect(),
@@ -211,7 +211,7 @@ impl Engine<'_> {
     /// The table stays in memory too, for the nodes that are about to read it.
     fn store_blob(&self, table: RecordBatch) -> Result<Blob, RunError> {
         let blob = self.cache.store_table([Ok(table.clone())].into_iter())?;
-        self.remember(blob.digest, || Ok(table))?;
+        self.remember(&self.stored, blob.digest, || Ok(table))?;
         Ok(blob)
     }
 }

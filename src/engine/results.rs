@@ -1,6 +1,6 @@
 //! What came of each node, and its tables.
 
-use std::collections::HashSet;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -13,8 +13,9 @@ use super::error::contained;
 use super::execute::Gathered;
 use super::frame::Frame;
 use super::record::Record;
-use super::{Engine, RunError, should_rebuild};
+use super::{Engine, Retries, RunError};
 use crate::pipeline::NodeId;
+use crate::stages::contract::EDGES;
 use crate::table::{self, RecordBatch, named_columns};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -124,7 +125,8 @@ impl Engine<'_> {
     pub fn table(&self, node: NodeId, name: Option<&str>) -> Result<RecordBatch, RunError> {
         self.with_finished(node, |finished| match name {
             None => self.exported(&finished.main),
-            Some(name) => match (
+            Some(EDGES) if let Some(edges) = &finished.main.edges => self.with_ends(&self.load(edges)?, &finished.main),
+Some(name) => match (
                 finished.record.views.get(name),
                 finished.record.tables.iter().find(|(known, _)| known == name),
             ) {
@@ -140,13 +142,25 @@ impl Engine<'_> {
         })
     }
 
+    /// A name that models share if they were scored on the same molecules, labels and folds.
+    pub fn contest(&self, node: NodeId) -> Result<blake3::Hash, RunError> {
+        self.with_finished(node, |Finished { main, .. }| {
+            let scored = ["fold", "observed"].into_iter().filter_map(|name| Some(&main.property(name)?.values));
+            let mut hasher = blake3::Hasher::new();
+            for part in main.ids.iter().chain(scored) {
+                hasher.update(self.content(part)?.as_bytes());
+            }
+            Ok(hasher.finalize())
+        })
+    }
+
     /// Reads from a finished node, rebuilding any damaged file that it meets.
     pub(super) fn with_finished<T: Send>(
         &self,
         node: NodeId,
         read: impl Fn(&Finished) -> Result<T, RunError> + Sync,
     ) -> Result<T, RunError> {
-        let mut rebuilt = HashSet::new();
+        let mut retries = Retries::default();
         loop {
             let finished = {
                 let state = self.state(node);
@@ -155,7 +169,7 @@ impl Engine<'_> {
                     .ok_or_else(|| state.error().cloned().unwrap_or(RunError::NotCached))?
             };
             match self.workers.install(|| contained(|| read(&finished))) {
-                Err(error) if should_rebuild(&error, &mut rebuilt) => drop(self.run(&[node])),
+                Err(error) if retries.allow([error.clone()]) => drop(self.run(&[node])),
                 result => return result,
             }
         }
@@ -170,6 +184,16 @@ impl Engine<'_> {
             listing.num_rows(),
             [("id", ids)].into_iter().chain(named_columns(listing)),
         ))
+    }
+
+    /// Edges between ids instead of row numbers.
+    fn with_ends(&self, edges: &RecordBatch, frame: &Frame) -> Result<RecordBatch, RunError> {
+        let ids = table::batch(frame.rows, [("id", self.load_ids(frame)?)]);
+        let column = |(index, (name, values))| match index {
+            0 | 1 => (name, table::take(&ids, table::selected_rows(&table::only(edges, index))).column(0).clone()),
+            _ => (name, values),
+        };
+        Ok(table::batch(edges.num_rows(), named_columns(edges).enumerate().map(column)))
     }
 
     fn exported(&self, frame: &Frame) -> Result<RecordBatch, RunError> {

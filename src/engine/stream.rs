@@ -52,7 +52,7 @@ impl FeatureSink for Streamed<'_> {
         let blob =
             blob.map_err(|error| failure.unwrap_or(StageError::Unstored(error.to_string())))?;
         if let Some(table) = whole {
-            self.engine.remember(blob.digest, || Ok(table)).ok();
+            self.engine.remember(&self.engine.stored, blob.digest, || Ok(table)).ok();
         }
         self.stored = content.map(|content| Stored { content, blob: Some(blob), column: None });
         Ok(())

@@ -2,20 +2,15 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
-use std::sync::Arc;
 
-use arrow_array::builder::StringBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use csv::{ReaderBuilder, StringRecord};
 
-use super::{FormatError, Rejection, Sheet};
-use crate::table::{ArrayRef, RecordBatch, named_columns, parse_cell};
-use crate::wording::{count, excerpt};
-
-/// The most lines of titles or comments that may stand above the header.
-const MAX_TITLE_LINES: usize = 8;
+use super::rows::{self, MAX_TITLE_LINES, width};
+use super::{FormatError, Sheet};
+use crate::table::{RecordBatch, named_columns, parse_cell};
 
 /// The records that hold something, each with the line on which it starts.
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, StringRecord)> {
@@ -35,11 +30,6 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, StringReco
     located.filter(|(_, record)| width(record) > 0)
 }
 
-/// The number of cells up to the last that holds something.
-fn width(record: &StringRecord) -> usize {
-    record.len() - record.iter().rev().take_while(|cell| cell.trim().is_empty()).count()
-}
-
 /// The delimiter that splits the first records most often into the same several cells.
 fn delimiter(text: &str) -> u8 {
     let evidence = |&delimiter: &u8| {
@@ -53,73 +43,17 @@ fn delimiter(text: &str) -> u8 {
     [b'\t', b';', b','].into_iter().max_by_key(evidence).unwrap_or(b',')
 }
 
-/// How many records stand above the header: comments, and titles that fill the first cell alone.
-fn title_records(text: &str, delimiter: u8) -> usize {
-    let is_header = |record: StringRecord| width(&record) > 1 && !record[0].starts_with("# ");
-    let header = records(text, delimiter)
-        .take(MAX_TITLE_LINES + 1)
-        .position(|(_, record)| is_header(record));
-    header.unwrap_or(0)
-}
-
-pub(super) fn read(text: &str) -> Result<Sheet, FormatError> {
+/// With `names` there is no header, and white space may part the cells too.
+pub(super) fn read(text: &str, names: Option<&[String]>) -> Result<Sheet, FormatError> {
     let delimiter = delimiter(text);
-    let titles = title_records(text, delimiter);
-    let mut records = records(text, delimiter).skip(titles);
-    let mut sheet = Sheet { decimal_commas: delimiter == b';', ..Sheet::default() };
-    let Some((line, header)) = records.next() else {
-        return Ok(sheet);
-    };
-    if titles > 0 {
-        sheet.notes.push(format!(
-            "the header is taken from line {line}, and the text above it as a title"
-        ));
+    if names.is_some_and(|names| names.len() > 1) && !text.contains(char::from(delimiter)) {
+        let words = (1..).zip(text.lines()).map(|(line, text)| (line, text.split_whitespace().collect::<StringRecord>()));
+        return rows::read(words.filter(|(_, record)| !record.is_empty()), names);
     }
-    if header.iter().all(|cell| parse_cell(cell.trim()).is_some()) {
-        let cause = format!("the header holds only numbers ({})", excerpt(header[0].trim()));
-        return Err(FormatError::Header {
-            line,
-            cause,
-            remedy: "put the columns' names in the first line",
-        });
-    }
-    let mut columns: Vec<StringBuilder> =
-        header.iter().map(|_| StringBuilder::with_capacity(0, 0)).collect();
-    for (line, record) in records {
-        let place = sheet.next_place(line);
-        if let Some(reason) = objection(&record, &header) {
-            sheet.rejected.push(Rejection { place, reason });
-            continue;
-        }
-        sheet.places.push(place);
-        for (index, column) in columns.iter_mut().enumerate() {
-            column.append_option(record.get(index).map(str::trim).filter(|cell| !cell.is_empty()));
-        }
-    }
-    for (index, (name, mut column)) in header.iter().map(str::trim).zip(columns).enumerate() {
-        let column: ArrayRef = Arc::new(column.finish());
-        if !name.is_empty() {
-            sheet.columns.push((name.into(), column));
-        } else if column.null_count() < column.len() {
-            sheet.columns.push((format!("column_{}", index + 1), column));
-        }
-    }
-    Ok(sheet)
-}
-
-/// Why a record is not one molecule under this header.
-fn objection(record: &StringRecord, header: &StringRecord) -> Option<String> {
-    const SUMMARIES: [&str; 5] = ["total", "grand total", "sum", "average", "mean"];
-    if record.len() < width(header) || width(record) > header.len() {
-        let found = count(record.len(), "cell");
-        return Some(format!(
-            "it has {found} and the header has {}; look for a stray delimiter or quote",
-            header.len()
-        ));
-    }
-    let first = record[0].trim();
-    let is_summary = SUMMARIES.iter().any(|word| first.eq_ignore_ascii_case(word));
-    is_summary.then(|| format!("it starts with \"{first}\", like a spreadsheet's summary of the other rows; delete or rename it"))
+    // Excel's way to state the delimiter.
+    let stated = text.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("sep="));
+    let sheet = rows::read(records(text, delimiter).skip(stated.into()), names)?;
+    Ok(Sheet { decimal_commas: delimiter == b';', ..sheet })
 }
 
 /// Writes numbers so that they read back exactly, and missing values as empty cells.
@@ -161,14 +95,13 @@ fn inert(text: &str) -> Cow<'_, str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::table::{batch, floats, texts};
+    use crate::table::{ArrayRef, batch, floats, texts};
 
     fn cells(text: &str) -> Vec<(String, Vec<String>)> {
         let column = |column: ArrayRef| {
             column.as_string::<i32>().iter().map(|cell| cell.unwrap_or("").into()).collect()
         };
-        read(text)
-            .unwrap()
+        read(text, None).unwrap()
             .columns
             .into_iter()
             .map(|(name, values)| (name, column(values)))
@@ -190,7 +123,7 @@ mod tests {
     #[test]
     fn a_ragged_row_is_rejected_at_its_line() {
         for text in ["a,b\n1,2\n\n3,4,5\n6,7\n", "a,b\r\n1,2\r\n\r\n3\r\n6,7\r\n"] {
-            let sheet = read(text).unwrap();
+            let sheet = read(text, None).unwrap();
             assert_eq!(sheet.rejected[0].place.to_string(), "line 4 (record 2)");
             assert_eq!(sheet.places[1].to_string(), "line 5 (record 3)");
         }

@@ -13,7 +13,7 @@ pub fn read(bytes: Bytes) -> Result<Sheet, FormatError> {
         ReadError::TooLarge(error) => FormatError::Memory(error),
     })?;
     let mut sheet = Sheet::default();
-    sheet.places.extend((1..=table.num_rows()).map(|record| Place { record, line: None }));
+    sheet.places.extend((1..=table.num_rows()).map(Place::row));
     for (name, column) in named_columns(&table) {
         let stored = column.data_type();
         if stored.is_nested() {

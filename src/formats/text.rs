@@ -1,34 +1,30 @@
 //! Bytes to text.
 
-use std::io::Read;
-
 use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::io::Read;
 
 use super::FormatError;
 
-/// The most that one file may unpack to.
-pub const MAX_BYTES: u64 = 1 << 30;
+/// The most bytes in a line.
+pub const MAX_LINE: usize = 16 << 20;
 
-pub(super) fn decompress(bytes: Bytes) -> Result<Bytes, FormatError> {
-    let packed = &bytes[..];
-    let reader: Box<dyn Read> = match packed {
-        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
-        [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
-            Box::new(bzip2::bufread::MultiBzDecoder::new(packed))
+/// A text that is read line by line.
+pub fn lines(bytes: &Bytes) -> Result<String, FormatError> {
+    // A line that is too long fills one of these blocks, and most are passed after a few bytes.
+    let is_break = |byte: &u8| b"\r\n".contains(byte);
+let is_unbroken = |block: &[u8]| !block.iter().any(is_break);
+    for (start, _) in (0..).step_by(MAX_LINE / 2).zip(bytes.chunks_exact(MAX_LINE / 2)).filter(|(_, block)| is_unbroken(block)) {
+        let first = bytes[..start].iter().rposition(is_break).map_or(0, |end| end + 1);
+        if bytes.get(first..=first + MAX_LINE).is_some_and(is_unbroken) {
+            return Err(FormatError::LongLine { line: line_after(&bytes[..first]) });
         }
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-            Box::new(zstd::Decoder::with_buffer(packed).map_err(FormatError::Compression)?)
-        }
-        _ => return within_limit(bytes),
-    };
-    let mut unpacked = Vec::new();
-    reader.take(MAX_BYTES + 1).read_to_end(&mut unpacked).map_err(FormatError::Compression)?;
-    within_limit(unpacked.into())
+    }
+    decode(bytes)
 }
 
-fn within_limit(bytes: Bytes) -> Result<Bytes, FormatError> {
-    if bytes.len() as u64 > MAX_BYTES { Err(FormatError::TooLarge) } else { Ok(bytes) }
+fn line_after(bytes: &[u8]) -> usize {
+    1 + bytes.iter().filter(|&&byte| byte == b'\n').count()
 }
 
 /// UTF-8, or what a byte-order mark states.
@@ -38,7 +34,6 @@ pub fn decode(bytes: &[u8]) -> Result<String, FormatError> {
         DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
     reader.read_to_end(&mut decoded).map_err(|_| FormatError::Encoding { line: 1 })?;
     String::from_utf8(decoded).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        FormatError::Encoding { line: 1 + valid.iter().filter(|&&byte| byte == b'\n').count() }
+        FormatError::Encoding { line: line_after(&error.as_bytes()[..error.utf8_error().valid_up_to()]) }
     })
 }

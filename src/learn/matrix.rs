@@ -55,17 +55,32 @@ impl<'a> Matrix<'a> {
     }
 }
 
+/// Changes some values of the column with this index, each on its own.
+pub type ColumnMap = dyn Fn(usize, &mut [f64]) + Send + Sync;
+
 /// Some rows of a matrix, gathered a column at a time so that the matrix is never copied whole.
 /// It shows no other row.
 pub struct Subset<'a> {
     matrix: Matrix<'a>,
     rows: Option<&'a [u32]>,
+    map: Option<&'a ColumnMap>,
+}
+
+impl<'a> From<&Matrix<'a>> for Subset<'a> {
+    fn from(matrix: &Matrix<'a>) -> Self {
+        Self::new(matrix.clone(), None)
+    }
 }
 
 impl<'a> Subset<'a> {
     /// Without `rows` it has them all.
     pub fn new(matrix: Matrix<'a>, rows: Option<&'a [u32]>) -> Self {
-        Self { matrix, rows }
+        Self { matrix, rows, map: None }
+    }
+
+    /// With every value passed through `map` as it is read.
+    pub fn mapped(self, map: Option<&'a ColumnMap>) -> Self {
+        Self { map, ..self }
     }
 
     pub fn rows(&self) -> usize {
@@ -84,10 +99,21 @@ impl<'a> Subset<'a> {
         buffer: &'b mut Vec<f64>,
     ) -> &'b [f64] {
         let values = self.matrix.column(column);
-        let Some(rows) = self.rows else { return &values[part] };
         buffer.clear();
-        buffer.extend(rows[part].iter().map(|&row| values[row as usize]));
+        match self.rows {
+            None if self.map.is_none() => return &values[part],
+            None => buffer.extend(&values[part]),
+            Some(rows) => buffer.extend(rows[part].iter().map(|&row| values[row as usize])),
+        }
+        if let Some(map) = self.map {
+            map(column, buffer);
+        }
         buffer
+    }
+
+    /// A copy of it all.
+    pub fn to_columns(&self) -> Vec<Vec<f64>> {
+        self.map_columns(<[f64]>::to_vec)
     }
 
     /// What `summarise` makes of each column, in parallel.

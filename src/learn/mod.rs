@@ -1,6 +1,8 @@
 //! The algorithms. They take matrices and know nothing of TOML, Arrow, the cache or chemistry.
 
 pub mod clustering;
+pub mod communities;
+pub mod detectors;
 pub mod embedding;
 mod error;
 pub mod gamma;
@@ -18,6 +20,6 @@ pub(crate) mod spectra;
 pub mod stats;
 
 pub use error::LearnError;
-pub use matrix::{Matrix, Subset};
+pub use matrix::{ColumnMap, Matrix, Subset};
 pub use progress::{Progress, Silent};
 pub use random::Seed;

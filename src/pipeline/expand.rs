@@ -13,6 +13,7 @@ use super::spec::{Spec, StageSpec, resolve};
 use super::sweep::{Choice, Fault, MAX_NODES, Setting};
 use super::{InputRef, Node, NodeId};
 use crate::stages::KindEntry;
+use crate::stages::contract::{Link, Shape};
 use crate::wording::suggest;
 
 /// The index chosen on each axis.
@@ -24,6 +25,7 @@ struct Draft {
     position: Position,
     point: Map<String, Value>,
     inputs: Vec<InputRef>,
+links: Vec<(Link, NodeId)>,
     /// Whether an input is at fault, so that the node can be checked but not added.
     orphaned: bool,
 }
@@ -158,7 +160,7 @@ impl<'s> Expander<'s> {
             drafts = self.each(stage, drafts, |this, draft| {
                 let choice = draft.choice(input);
                 members(&choice.value).try_fold(vec![draft], |drafts, member| {
-                    this.each(stage, drafts, |this, draft| this.join(draft, member, choice.span))
+                    this.each(stage, drafts, |this, draft| this.add_input(draft, member, choice.span))
                 })
             })?;
         }
@@ -168,7 +170,11 @@ impl<'s> Expander<'s> {
         self.each(stage, drafts, |this, draft| {
             let mut settings = stage.parameters_for(method(stage, &draft));
             settings.try_fold(vec![draft], |drafts, setting| {
-                this.each(stage, drafts, |_, draft| Ok(draft.branches(Some(setting))))
+                let drafts = this.each(stage, drafts, |_, draft| Ok(draft.branches(Some(setting))))?;
+                match kind.links.iter().find(|link| link.key == setting.key) {
+                    Some(&link) => this.each(stage, drafts, |this, draft| this.add_link(draft, link, setting)),
+                    None => Ok(drafts),
+                }
             })
         })
     }
@@ -180,13 +186,37 @@ impl<'s> Expander<'s> {
         stage.target.as_ref().or(self.spec.target.as_ref()).filter(|_| kind.takes_target)
     }
 
-    /// Pairs the draft with each node of an input that agrees with it on every axis they share, so
+    fn add_input(&mut self, draft: Draft, (name, view): (&str, Option<&str>), span: Span) -> Result<Vec<Draft>, Fault> {
+        self.pair(draft, name, |draft, node, input| {
+            check_view(input, view).map_err(|message| (span, message))?;
+            if draft.inputs.iter().any(|known| known.node == node && known.view.as_deref() == view) {
+                return Err((span, format!("`{name}` is in the list twice; name it once")));
+            }
+            draft.inputs.push(InputRef { node, view: view.map(Into::into) });
+            Ok(())
+        })
+    }
+
+    fn add_link(&mut self, draft: Draft, link: Link, setting: &Setting) -> Result<Vec<Draft>, Fault> {
+        let Choice { value, span } = draft.choice(setting);
+        let (name, view) = members(value).next().unwrap_or_default();
+        self.pair(draft, name, |draft, node, other| {
+            if other.kind != link.kind || view.is_some() {
+                let found = format!("{value} is a `{}` stage{}", other.kind, if view.is_some() { "'s table" } else { "" });
+                return Err((*span, format!("`{}` must name a `{}` stage, and {found}", link.key, link.kind)));
+            }
+            draft.links.push((link, node));
+            Ok(())
+        })
+    }
+
+    /// Pairs the draft with each node of a stage that agrees with it on every axis they share, so
     /// that both arms of a diamond see the same value.
-    fn join(
+    fn pair(
         &mut self,
         draft: Draft,
-        (name, view): (&str, Option<&str>),
-        span: Span,
+        name: &str,
+        connect: impl Fn(&mut Draft, NodeId, &Node) -> Result<(), Fault>,
     ) -> Result<Vec<Draft>, Fault> {
         let Some(families) = self.families.get_mut(name) else {
             return Ok(vec![Draft { orphaned: true, ..draft }]);
@@ -208,16 +238,10 @@ impl<'s> Expander<'s> {
         }
         matching.sort_unstable();
         let paired = matching.into_iter().map(|node| {
-            let input = &self.graph[node];
-            check_view(input, view).map_err(|message| (span, message))?;
-            if draft.inputs.iter().any(|known| known.node == node && known.view.as_deref() == view)
-            {
-                return Err((span, format!("`{name}` is in the list twice; name it once")));
-            }
             let mut draft = draft.clone();
+            connect(&mut draft, node, &self.graph[node])?;
             draft.position.extend(&self.positions[node.index()]);
-            draft.point.extend(input.point.clone());
-            draft.inputs.push(InputRef { node, view: view.map(Into::into) });
+            draft.point.extend(self.graph[node].point.clone());
             Ok(draft)
         });
         paired.collect()
@@ -259,12 +283,25 @@ impl<'s> Expander<'s> {
             point: Map::new(),
             parameters,
             inputs: draft.inputs.clone(),
+links: draft.links.clone(),
             target,
             seed: None,
             reads: built.reads(),
             gives: built.gives(),
             stage: built,
         })
+    }
+
+    fn check_shape(&self, node: &Node, report: &mut dyn FnMut(String)) {
+        let kind = match node.reads.shape {
+            Shape::Molecules => return,
+            Shape::Graph => "graph",
+            Shape::Predictions => "cv-train",
+        };
+        let fits = |input: &InputRef| input.view.is_none() && self.graph[input.node].gives.shape == node.reads.shape;
+        if !matches!(&node.inputs[..], [input] if fits(input)) {
+            report(format!("its input must be one `{kind}` stage; put one directly above it"));
+        }
     }
 
     fn add_node(
@@ -274,7 +311,8 @@ impl<'s> Expander<'s> {
         draft: Draft,
         report: &mut dyn FnMut(String),
     ) {
-        let inputs = draft.inputs.iter().map(|input| {
+        self.check_shape(&node, report);
+let inputs = draft.inputs.iter().map(|input| {
             (
                 &self.lineages[input.node.index()],
                 input.view.as_ref().map(|_| &self.graph[input.node]),
@@ -282,9 +320,7 @@ impl<'s> Expander<'s> {
         });
         self.lineages.push(Lineage::through(&node, stage.target.is_none(), inputs, report));
         let id = self.graph.add_node(Node { point: draft.point, ..node });
-        for input in draft.inputs {
-            self.graph.add_edge(input.node, id, ());
-        }
+        for needed in self.graph[id].needs().collect::<Vec<_>>() { self.graph.add_edge(needed, id, ()); }
         let axes = draft.position.keys().copied().collect();
         self.families.entry(stage.name).or_default().entry(axes).or_default().nodes.push(id);
         self.positions.push(draft.position);

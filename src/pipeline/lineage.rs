@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Node;
-use crate::stages::contract::FeatureFlow;
+use crate::stages::contract::{FeatureFlow, Shape};
 
 #[derive(Clone, Default)]
 pub struct Lineage {
@@ -51,7 +51,7 @@ impl Lineage {
             lineage.origins.extend(input.origins.iter().cloned());
             lineage.learned_properties.extend(input.learned_properties.iter().cloned());
         }
-        if node.reads.features && !lineage.has_features {
+        if node.reads.features && !lineage.has_features && node.reads.shape == Shape::Molecules {
             report("its input has no features; put a `featurize` stage between them (method = \"columns\" makes features of properties)".into());
         }
         let target = node.target.as_deref().filter(|_| inherits_target);

@@ -19,7 +19,7 @@ use diagnostics::Diagnostics;
 pub use diagnostics::PipelineError;
 
 use crate::stages::Registry;
-use crate::stages::contract::{Gives, Reads, Role, Stage};
+use crate::stages::contract::{Gives, Link, Reads, Role, Stage};
 use crate::wording::{plain, suggest};
 
 /// Nodes are numbered so that each comes after its inputs.
@@ -35,6 +35,8 @@ pub struct Node {
     /// With defaults filled in, and without paths.
     pub parameters: Value,
     pub inputs: Vec<InputRef>,
+/// Other stages that its parameters name.
+pub links: Vec<(Link, NodeId)>,
     /// Present if the stage needs one.
     pub target: Option<String>,
     /// Present if the stage draws random numbers.
@@ -52,6 +54,11 @@ pub struct InputRef {
 }
 
 impl Node {
+    /// The nodes that must finish first.
+    pub fn needs(&self) -> impl Iterator<Item = NodeId> {
+        self.inputs.iter().map(|input| input.node).chain(self.links.iter().map(|link| link.1))
+    }
+
     /// The sweep point, as in `hidden=[20, 15] selected.generations=5`.
     pub fn point_label(&self) -> String {
         let setting = |(key, value): (&String, &Value)| {

@@ -33,7 +33,8 @@ pub fn ordered<'s, 'a>(
     let index: HashMap<&str, NodeIndex> =
         stages.iter().map(|stage| (stage.name, needs.add_node(stage))).collect();
     for stage in stages {
-        for choice in stage.input.iter().flat_map(|input| &input.choices) {
+        let named = stage.input.iter().chain(stage.links().map(|link| link.1));
+for choice in named.flat_map(|setting| &setting.choices) {
             for (name, _) in members(&choice.value) {
                 match index.get(name) {
                     Some(&input) => drop(needs.update_edge(index[stage.name], input, ())),

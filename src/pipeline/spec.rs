@@ -8,6 +8,7 @@ use super::diagnostics::{Diagnostics, Span};
 use super::document::{Entry, Item};
 use super::schema::{self, Parameters};
 use super::sweep::{Axes, Setting};
+use crate::stages::contract::Link;
 use crate::stages::{KindEntry, Registry};
 use crate::wording::{list, suggest};
 
@@ -37,6 +38,15 @@ pub struct StageSpec<'a> {
 impl StageSpec<'_> {
     pub fn span(&self) -> Span {
         self.span.unwrap_or(Span::FILE_START)
+    }
+
+    /// The parameters that name other stages.
+    pub fn links(&self) -> impl Iterator<Item = (Link, &Setting)> {
+        let links = self.kind.into_iter().flat_map(|kind| kind.links);
+        links.flat_map(|&link| {
+            let named = self.parameters.iter().filter(move |(_, setting)| setting.key == link.key);
+            named.map(move |(_, setting)| (link, setting))
+        })
     }
 
     /// The parameters that apply under `method`; one in its sub-table hides a shared one.

@@ -88,12 +88,7 @@ impl Learner for PcaParams {
         Ok(Fitted { state: encode_state(&pca), report })
     }
 
-    fn apply(&self, state: &[u8], features: &Features) -> Result<Features, StageError> {
-        Ok(coordinates(
-            "pc",
-            features.rows(),
-            decode_state::<Pca>(state)?.transform(&features.matrix()),
-        ))
+    fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError> { Ok(coordinates("pc", input.rows(), decode_state::<Pca>(state)?.transform(&input.features().matrix())))
     }
 
     fn stores_output(&self) -> bool {

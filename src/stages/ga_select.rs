@@ -84,8 +84,7 @@ impl Learner for GaSelect {
         Ok(Fitted { state: encode_state(&selection.columns), report })
     }
 
-    fn apply(&self, state: &[u8], features: &Features) -> Result<Features, StageError> {
-        Ok(features.select(&decode_state::<Vec<usize>>(state)?))
+    fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError> { Ok(input.features().select(&decode_state::<Vec<usize>>(state)?))
     }
 }
 

@@ -1,5 +1,6 @@
 //! A file a kind of stage: its parameters, and the glue from tables to algorithms.
 
+mod anomalies;
 mod cluster;
 pub mod contract;
 mod cv_train;
@@ -10,10 +11,12 @@ mod featurize;
 mod filter;
 mod ga_select;
 mod gamma;
+mod graph;
 mod invalid;
 mod load;
 mod prune;
 mod registry;
+mod split;
 mod zscore;
 
 pub use registry::{KindEntry, Registry};
@@ -30,7 +33,6 @@ impl Default for Registry {
             .with::<gamma::Gamma>()
             .with::<ga_select::GaSelect>()
             .with::<embed::Embed>()
-            .with::<cluster::Cluster>()
-            .with::<cv_train::CvTrain>()
+            .with::<graph::Graph>().with::<cluster::Cluster>().with::<split::Split>().with::<cv_train::CvTrain>().with::<anomalies::Anomalies>()
     }
 }

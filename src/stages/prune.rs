@@ -95,10 +95,10 @@ impl Learner for Prune {
         Ok(Fitted { state: encode_state(&state), report })
     }
 
-    fn apply(&self, state: &[u8], features: &Features) -> Result<Features, StageError> {
+    fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError> {
         let (columns, medians): (Vec<usize>, Vec<f64>) =
             decode_state::<State>(state)?.into_iter().unzip();
-        let kept = features.select(&columns);
+        let kept = input.features().select(&columns);
         let fill = |(values, median): (&&[f64], f64)| {
             let filled = values.iter().map(|&value| if value.is_finite() { value } else { median });
             (!is_finite(values)).then(|| filled.collect())

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 
-use super::contract::{BadParameter, Kind, Stage};
+use super::contract::{BadParameter, Kind, Link, Stage};
 
 /// A stage, and its parameters as they enter the key: with defaults, and without paths.
 type Built = (Box<dyn Stage>, Value);
@@ -14,6 +14,7 @@ pub struct KindEntry {
     pub name: &'static str,
     pub takes_input: bool,
     pub takes_target: bool,
+pub links: &'static [Link],
     schema: OnceLock<Value>,
     make_schema: fn() -> Value,
     build: fn(Map<String, Value>) -> Result<Built, BadParameter>,
@@ -47,6 +48,7 @@ impl Registry {
             name: K::NAME,
             takes_input: K::TAKES_INPUT,
             takes_target: K::TAKES_TARGET,
+links: K::LINKS,
             schema: OnceLock::new(),
             make_schema: schema::<K>,
             build: build::<K>,

@@ -1,6 +1,6 @@
 //! `zscore`: every feature to mean 0 and standard deviation 1.
 
-use rayon::prelude::*;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,7 @@ use super::contract::{
 };
 use crate::learn::matrix::is_finite;
 use crate::learn::stats::Scale;
+use crate::learn::{ColumnMap, Subset};
 use crate::table::Features;
 
 /// Subtracts each feature's mean and divides by its population standard deviation; a constant feature becomes 0.
@@ -60,18 +61,22 @@ impl Learner for Zscore {
         })
     }
 
-    fn apply(&self, state: &[u8], features: &Features) -> Result<Features, StageError> {
-        let scales: Vec<Scale> = decode_state(state)?;
+    fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError> {
+        let features = input.features();
         StageError::check_memory(
-            || format!("{} rows of {} features and their z-scores", features.rows(), scales.len()),
-            16.0 * features.rows() as f64 * scales.len() as f64,
+            || format!("{} rows of {} features and their z-scores", features.rows(), features.width()),
+            16.0 * features.rows() as f64 * features.width() as f64,
             "take a sample with a `filter` stage",
         )?;
-        let standardise = |(column, scale): (&&[f64], Scale)| {
-            column.iter().map(|&value| scale.standardise(value)).collect()
-        };
-        let columns: Vec<Vec<f64>> =
-            features.matrix().columns().par_iter().zip(scales).map(standardise).collect();
-        Ok(Features::new(features.rows(), features.names().zip(columns)))
+        let map = self.column_map(state)?;
+        Ok(input.copy(&Subset::from(&features.matrix()).mapped(map.as_deref())))
+    }
+
+    fn column_map(&self, state: &[u8]) -> Result<Option<Box<ColumnMap>>, StageError> {
+        let scales: Vec<Scale> = decode_state(state)?;
+        Ok(Some(Box::new(move |column, values| {
+            let scale = scales[column];
+            values.iter_mut().for_each(|value| *value = scale.standardise(*value));
+        })))
     }
 }

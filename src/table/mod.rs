@@ -9,7 +9,7 @@ mod numbers;
 pub mod parquet;
 mod structures;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -110,6 +110,22 @@ pub fn take(table: &RecordBatch, rows: &[u32]) -> RecordBatch {
         .collect();
     let names = named_columns(table).map(|(name, _)| name);
     batch(rows.len(), names.zip(columns.expect("rows of this table")))
+}
+
+/// Named tables of the same rows as one. Columns that clash get their table's name in front.
+pub fn side_by_side(tables: &[(&str, RecordBatch)]) -> RecordBatch {
+    let columns = || tables.iter().flat_map(|(owner, table)| named_columns(table).map(move |column| (owner, column)));
+    let mut uses: HashMap<&str, usize> = HashMap::new();
+    columns().for_each(|(_, (name, _))| *uses.entry(name).or_default() += 1);
+    let mut taken = HashSet::new();
+    let renamed = columns().map(|(owner, (name, values))| {
+        let mut name = if uses[name] > 1 { format!("{owner}.{name}") } else { name.to_string() };
+        while !taken.insert(name.clone()) {
+            name = format!("{owner}.{name}");
+        }
+        (name, values)
+    });
+    batch(tables[0].1.num_rows(), renamed)
 }
 
 /// Tables one below another, matching columns by name; a column that a table lacks is null there.

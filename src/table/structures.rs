@@ -5,34 +5,58 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, UInt8Type};
 use arrow_array::{
-    Array, ArrayRef, BooleanArray, Float64Array, LargeListArray, RecordBatch, UInt8Array,
+    Array, ArrayRef, Float64Array, LargeListArray, RecordBatch, StringArray, UInt8Array,
     new_null_array,
 };
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType, Field};
 
 use super::batch;
-use crate::chem::Geometry;
+use crate::chem::{Flaw, Geometry, Molecule};
 
-/// Geometries as a reader collects them.
+/// Geometries as a reader collects them. A record that has none has no atoms.
 #[derive(Default)]
 pub struct GeometryList {
     atom_counts: Vec<usize>,
     atomic_numbers: Vec<u8>,
     positions: Vec<[f64; 3]>,
-    periodic: Vec<bool>,
+    flaws: Vec<u8>,
 }
 
 impl GeometryList {
+    pub fn none(rows: usize) -> Self {
+        Self { atom_counts: vec![0; rows], flaws: vec![0; rows], ..Self::default() }
+    }
+
     pub fn push(&mut self, geometry: Geometry) {
         self.atom_counts.push(geometry.atomic_numbers.len());
         self.atomic_numbers.extend(geometry.atomic_numbers);
         self.positions.extend(geometry.positions);
-        self.periodic.push(geometry.periodic);
+        self.flaws.push(geometry.flaw.map_or(0, |flaw| flaw as u8));
+    }
+
+    pub fn append(&mut self, more: Self) {
+        self.atom_counts.extend(more.atom_counts);
+        self.atomic_numbers.extend(more.atomic_numbers);
+        self.positions.extend(more.positions);
+        self.flaws.extend(more.flaws);
     }
 
     pub fn scale(&mut self, factor: f64) {
         self.positions.as_flattened_mut().iter_mut().for_each(|coordinate| *coordinate *= factor);
+    }
+
+    /// Marks those that cannot be whole molecules, and are not marked yet.
+    pub fn find_flaws(&mut self, smiles: Option<&StringArray>) {
+        let mut start = 0;
+        for (row, (&atoms, flaw)) in self.atom_counts.iter().zip(&mut self.flaws).enumerate() {
+            let (atomic_numbers, positions) = (&self.atomic_numbers[start..][..atoms], &self.positions[start..][..atoms]);
+            let smiles = smiles.filter(|smiles| smiles.is_valid(row)).map(|smiles| smiles.value(row));
+            if *flaw == 0 && atoms > 0 {
+                *flaw = Flaw::find(&Geometry { atomic_numbers, positions, flaw: None }, smiles).map_or(0, |flaw| flaw as u8);
+            }
+            start += atoms;
+        }
     }
 }
 
@@ -42,17 +66,12 @@ pub struct Structures(RecordBatch);
 
 const ATOMIC_NUMBERS: usize = 0;
 const POSITIONS: usize = 1;
-const PERIODIC: usize = 2;
+const FLAW: usize = 2;
 const SMILES: usize = 3;
 
 impl Structures {
     pub fn new(rows: usize, geometries: Option<GeometryList>, smiles: Option<ArrayRef>) -> Self {
-        let GeometryList { atom_counts, atomic_numbers, positions, periodic } = geometries
-            .unwrap_or_else(|| GeometryList {
-                atom_counts: vec![0; rows],
-                periodic: vec![false; rows],
-                ..GeometryList::default()
-            });
+        let GeometryList { atom_counts, atomic_numbers, positions, flaws } = geometries.unwrap_or_else(|| GeometryList::none(rows));
         let list = |values: ArrayRef, per_atom: usize| -> ArrayRef {
             let item = Arc::new(Field::new_list_field(values.data_type().clone(), false));
             let offsets =
@@ -62,7 +81,7 @@ impl Structures {
         let columns = [
             ("atomic_numbers", list(Arc::new(UInt8Array::from(atomic_numbers)), 1)),
             ("positions", list(Arc::new(Float64Array::from(positions.into_flattened())), 3)),
-            ("periodic", Arc::new(BooleanArray::from(periodic))),
+            ("flaw", Arc::new(UInt8Array::from(flaws))),
             ("smiles", smiles.unwrap_or_else(|| new_null_array(&DataType::Utf8, rows))),
         ];
         Self(batch(rows, columns))
@@ -90,8 +109,12 @@ impl Structures {
         (!atoms.is_empty()).then(|| Geometry {
             atomic_numbers: &numbers.as_primitive::<UInt8Type>().values()[atoms],
             positions: positions.as_primitive::<Float64Type>().values()[coordinates].as_chunks().0,
-            periodic: self.0.column(PERIODIC).as_boolean().value(row),
+            flaw: Flaw::from_code(self.0.column(FLAW).as_primitive::<UInt8Type>().value(row)),
         })
+    }
+
+    pub fn molecule(&self, row: usize) -> Molecule<'_> {
+        Molecule { geometry: self.geometry(row), smiles: self.smiles(row) }
     }
 
     pub fn smiles(&self, row: usize) -> Option<&str> {

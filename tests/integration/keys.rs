@@ -15,6 +15,24 @@ path = "data.xyz"
 kind = "featurize"
 input = "molecules"
 method = "coulomb"
+[stages.near]
+kind = "graph"
+input = "features"
+neighbors = 2
+[stages.groups]
+kind = "cluster"
+input = "features"
+method = "kmeans"
+clusters = 6
+[stages.halves]
+kind = "split"
+input = "groups"
+method = "stratified"
+folds = 2
+[stages.fitted]
+kind = "cv-train"
+input = "features"
+method = "ridge"
 [stages.probe]
 "#;
 
@@ -28,6 +46,9 @@ fn base(name: &str) -> &'static str {
         "cv-train" => "folds = 2",
         "mlp" => "epochs = 2",
         "leader" => "threshold = 20",
+"graph" => "threshold = 20",
+"random" | "stratified" | "grouped" | "scaffold" => "folds = 2",
+"column" => "column = 'cluster'",
         _ => "",
     }
 }
@@ -38,7 +59,13 @@ fn another(key: &str, current: &Value) -> Value {
         ("path", _) => json!("data.xyz.copy.xyz"),
         // Another format cannot read the file, which shows just as well that no record was found.
         ("format", _) => json!("parquet"),
-        ("id", _) => json!("smiles"),
+        ("members" | "sheet" | "properties_member", _) => json!("x"),
+("properties", _) => json!("labels.csv"),
+("properties_columns" | "exclude", _) => json!(["gdb_1"]),
+("by" | "column", _) => json!("gap"),
+("split", _) => json!("halves"),
+("clusters", Value::Null) => json!("groups"),
+("id", _) => json!("smiles"),
         ("smiles", _) => json!("gap"),
         ("length_unit", _) => json!("bohr"),
         ("on_invalid", _) => json!("skip"),
@@ -68,7 +95,13 @@ fn keys(schema: &Value) -> impl Iterator<Item = &String> {
 
 fn walk(kind: &KindEntry, method: &Value) {
     let name = method["properties"]["method"]["const"].as_str();
-    let input = if kind.takes_input { "input = 'features'" } else { "" };
+    let input = match (kind.name, name) {
+("load", _) => "",
+("split", _) => "input = 'groups'",
+("anomalies", _) => "input = 'fitted'",
+(_, Some("louvain" | "leiden" | "components")) => "input = 'near'",
+_ => "input = 'features'",
+};
     let method_line =
         name.map(|name| format!("method = '{name}'\n{}", base(name))).unwrap_or_default();
     let text =
@@ -77,15 +110,20 @@ fn walk(kind: &KindEntry, method: &Value) {
     for (file, frames) in [("data.xyz", 40), ("other.xyz", 41), ("data.xyz.copy.xyz", 42)] {
         study.write(file, embedded_frames(frames));
     }
-    study.run(&[]);
-    let pipeline =
+    study.write("labels.csv", "id,z\ngdb_1,1\n").run(&[]);
+let pipeline =
         Pipeline::parse(&text, &study.path("pipeline.toml"), &[], &Registry::default()).unwrap();
     let probe = pipeline.node(pipeline.nodes_of("probe").unwrap()[0]);
     let changed = |key: &String| match key.as_str() {
         "units" => "probe.units={gap='eV'}".into(),
+"derive" => "probe.derive={twice='2*gap'}".into(),
+"atom_reference" => "probe.atom_reference={gap={H=1,C=1,N=1,O=1,F=1}}".into(),
+"neighbors" if kind.name == "graph" => "near.neighbors=3".into(),
         _ => format!("probe.{key}={}", another(key, &probe.parameters[key])),
     };
-    let mut sets: Vec<String> = keys(kind.schema()).chain(keys(method)).map(changed).collect();
+    // An address enters the key through what it serves, which `downloads.rs` tests.
+let is_address = |key: &&String| key.ends_with("url") || key.ends_with("checksum");
+let mut sets: Vec<String> = keys(kind.schema()).chain(keys(method)).filter(|key| !is_address(key)).map(changed).collect();
     sets.extend(probe.seed.map(|_| "probe.seed=9".into()));
     sets.extend(probe.target.as_ref().map(|_| "probe.target=gap".into()));
     for set in sets {
@@ -93,7 +131,7 @@ fn walk(kind: &KindEntry, method: &Value) {
         assert_ne!(outcome.code, Some(2), "{}", outcome.stderr);
         let expected = if set.starts_with("probe.format") { "failed" } else { "ran" };
         assert_eq!(
-            outcome.nodes_of("probe")[0]["status"],
+            outcome.nodes_of(&set[..set.find('.').unwrap()])[0]["status"],
             expected,
             "{} {name:?} with {set}: {}",
             kind.name,

@@ -302,7 +302,7 @@ mod tests {
             let geometry = Geometry {
                 atomic_numbers: &atomic_numbers,
                 positions: &positions,
-                periodic: false,
+                flaw: None,
             };
             let molecule = Molecule { geometry: Some(geometry), smiles: None };
             let layout = Slatm::layout(&SlatmParams::default(), &[molecule]);

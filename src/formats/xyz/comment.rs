@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::formats::fields::repeated;
 use crate::wording::excerpt;
 
 /// Which fields of an atom's line hold its element and its first coordinate.
@@ -19,13 +20,13 @@ pub struct Comment<'a> {
 }
 
 impl<'a> Comment<'a> {
+    pub fn of_pairs(pairs: Vec<(&'a str, Cow<'a, str>)>) -> Self {
+        Self { pairs, columns: AtomColumns { species: 0, position: 1 }, periodic: false }
+    }
+
     pub fn parse(line: &'a str) -> Result<Self, String> {
         let line = line.trim();
-        let mut comment = Self {
-            pairs: Vec::new(),
-            columns: AtomColumns { species: 0, position: 1 },
-            periodic: false,
-        };
+        let mut comment = Self::of_pairs(Vec::new());
         if !line.contains('=') {
             comment.pairs.extend((!line.is_empty()).then(|| ("comment", line.into())));
             return Ok(comment);
@@ -61,10 +62,8 @@ impl<'a> Comment<'a> {
                 ));
             }
         }
-        let mut keys: Vec<&str> = comment.pairs.iter().map(|(key, _)| *key).collect();
-        keys.sort_unstable();
-        if let Some(twice) = keys.windows(2).find(|pair| pair[0] == pair[1]) {
-            return Err(format!("the key `{}` is given twice", excerpt(twice[0])));
+        if let Some(twice) = repeated(&comment.pairs) {
+            return Err(format!("the key `{}` is given twice", excerpt(twice)));
         }
         comment.periodic = lattice && repeats.unwrap_or(true);
         Ok(comment)

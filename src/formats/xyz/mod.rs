@@ -1,21 +1,16 @@
 //! XYZ and extended XYZ: frames of an atom count, a comment line, and a line an atom.
 
 mod comment;
+mod qm9;
 
-use std::collections::HashMap;
 use std::iter::Peekable;
-use std::sync::Arc;
 
-use arrow_array::builder::{ArrayBuilder, StringBuilder};
-
-use super::{Place, Rejection, Sheet};
-use crate::chem::{Geometry, element};
-use crate::table::{ArrayRef, GeometryList};
+use super::fields::Fields;
+use super::{FormatError, MAX_ATOMS, Place, Rejection, Sheet};
+use crate::chem::{Flaw, Geometry, element};
+use crate::table::GeometryList;
 use crate::wording::excerpt;
 use comment::{AtomColumns, Comment};
-
-/// The most keys that the frames of one file may use between them.
-const MAX_KEYS: usize = 10_000;
 
 /// The line at fault, and what is wrong with it.
 type Fault = (usize, String);
@@ -26,24 +21,18 @@ struct Atoms {
     positions: Vec<[f64; 3]>,
 }
 
-pub fn read(text: &str) -> Sheet {
+pub fn read(text: &str) -> Result<Sheet, FormatError> {
     let mut lines = (1..).zip(text.lines()).peekable();
     let mut sheet = Sheet::default();
     let (mut geometries, mut keys, mut atoms) =
-        (GeometryList::default(), Keys::default(), Atoms::default());
+        (GeometryList::default(), Fields::default(), Atoms::default());
     while let Some(first) = lines.find(|(_, line)| !line.trim().is_empty()) {
         let place = sheet.next_place(first.0);
-        let frame = read_frame(first, &mut lines, &mut atoms).and_then(|comment| {
-            keys.add_row(sheet.places.len(), &comment).map_err(|reason| (first.0 + 1, reason))?;
-            Ok(comment.periodic)
-        });
-        match frame {
-            Ok(periodic) => {
-                geometries.push(Geometry {
-                    atomic_numbers: &atoms.atomic_numbers,
-                    positions: &atoms.positions,
-                    periodic,
-                });
+        match read_frame(first, &mut lines, &mut atoms) {
+            Ok(comment) => {
+                keys.add_row(&comment.pairs)?;
+                let flaw = comment.periodic.then_some(Flaw::Periodic);
+                geometries.push(Geometry { atomic_numbers: &atoms.atomic_numbers, positions: &atoms.positions, flaw });
                 sheet.places.push(place);
             }
             Err((line, reason)) => {
@@ -54,9 +43,9 @@ pub fn read(text: &str) -> Sheet {
             }
         }
     }
-    sheet.columns = keys.finish(sheet.places.len());
-    sheet.geometries = Some(geometries);
-    sheet
+    sheet.columns = keys.finish();
+sheet.geometries = Some(geometries);
+Ok(sheet)
 }
 
 fn atom_count(line: &str) -> Option<usize> {
@@ -73,7 +62,9 @@ fn read_frame<'a>(
     })?;
     let (_, comment) =
         lines.next().ok_or((start, "the file ends after the number of atoms".to_string()))?;
-    let comment = Comment::parse(comment).map_err(|reason| (start + 1, reason))?;
+    let qm9 = qm9::properties(comment);
+    let is_qm9 = qm9.is_some();
+    let mut comment = qm9.map_or_else(|| Comment::parse(comment), Ok).map_err(|reason| (start + 1, reason))?;
     if count == 0 {
         return Err((start, "the frame has no atoms".into()));
     }
@@ -86,7 +77,8 @@ fn read_frame<'a>(
         else {
             return Err((start, format!("the frame states {count} atoms and has {found}")));
         };
-        fields.clear();
+        if found == MAX_ATOMS { return Err((start, format!("the frame has more than {MAX_ATOMS} atoms, the most that a molecule may have"))); }
+fields.clear();
         fields.extend(line.split_ascii_whitespace());
         let (atomic_number, position) =
             read_atom(&fields, comment.columns).map_err(|reason| (number, reason))?;
@@ -98,6 +90,10 @@ fn read_frame<'a>(
         && read_atom(&line.split_ascii_whitespace().collect::<Vec<_>>(), comment.columns).is_ok()
     {
         return Err((start, format!("the frame states {count} atoms and has more")));
+    }
+    if is_qm9 {
+        let below = std::iter::from_fn(|| lines.next_if(|(_, line)| atom_count(line).is_none()));
+        qm9::add_notations(&mut comment, below.take(qm9::LINES_BELOW).map(|(_, line)| line));
     }
     Ok(comment)
 }
@@ -116,7 +112,7 @@ fn read_atom(fields: &[&str], columns: AtomColumns) -> Result<(u8, [f64; 3]), St
     Ok((atomic_number, [coordinate(x)?, coordinate(y)?, coordinate(z)?]))
 }
 
-fn coordinate(text: &str) -> Result<f64, String> {
+pub(super) fn coordinate(text: &str) -> Result<f64, String> {
     // Mathematica writes an exponent as `*^`, and Fortran as `D`.
     let parsed = fast_float2::parse(text)
         .or_else(|_| fast_float2::parse(text.replace("*^", "e").replace(['D', 'd'], "e")));
@@ -124,39 +120,6 @@ fn coordinate(text: &str) -> Result<f64, String> {
         .ok()
         .filter(|value: &f64| value.is_finite())
         .ok_or_else(|| format!("the coordinate \"{}\" is not a number", excerpt(text)))
-}
-
-/// The frames' keys as columns, in order of appearance; a frame that lacks a key has no value there.
-#[derive(Default)]
-struct Keys<'a> {
-    index: HashMap<&'a str, usize>,
-    columns: Vec<(&'a str, StringBuilder)>,
-}
-
-impl<'a> Keys<'a> {
-    fn add_row(&mut self, row: usize, comment: &Comment<'a>) -> Result<(), String> {
-        if self.columns.len() + comment.pairs.len() > MAX_KEYS {
-            return Err(format!("the file uses more than {MAX_KEYS} different keys"));
-        }
-        for (key, value) in &comment.pairs {
-            let index = *self.index.entry(key).or_insert_with(|| {
-                self.columns.push((key, StringBuilder::with_capacity(0, 0)));
-                self.columns.len() - 1
-            });
-            let column = &mut self.columns[index].1;
-            column.append_nulls(row - column.len());
-            column.append_value(value);
-        }
-        Ok(())
-    }
-
-    fn finish(self, rows: usize) -> Vec<(String, ArrayRef)> {
-        let finish = |(key, mut column): (&str, StringBuilder)| {
-            column.append_nulls(rows - column.len());
-            (key.to_string(), Arc::new(column.finish()) as ArrayRef)
-        };
-        self.columns.into_iter().map(finish).collect()
-    }
 }
 
 #[cfg(test)]
@@ -168,7 +131,7 @@ mod tests {
 
     #[test]
     fn columns_may_come_in_any_order() {
-        let sheet = read("2\nProperties=q:R:1:pos:R:3:Z:I:1\n0.1 1 2 3*^-1 8\n0.2 4 5 6D0 1\n");
+        let sheet = read("2\nProperties=q:R:1:pos:R:3:Z:I:1\n0.1 1 2 3*^-1 8\n0.2 4 5 6D0 1\n").unwrap();
         let structures = Structures::new(1, sheet.geometries, None);
         let geometry = structures.geometry(0).unwrap();
         assert_eq!(
@@ -189,13 +152,13 @@ mod tests {
             ("1\ny=2 y=3\nH 0 0 0\n", 5, "twice"),
         ];
         for (bad, line, reason) in cases {
-            let sheet = read(&format!("{GOOD}{bad}{GOOD}"));
+            let sheet = read(&format!("{GOOD}{bad}{GOOD}")).unwrap();
             assert_eq!(
                 sheet.places.iter().map(|place| place.record).collect::<Vec<_>>(),
                 [1, 3],
                 "{bad}"
             );
-            assert_eq!(sheet.rejected[0].place, Place { record: 2, line: Some(line) }, "{bad}");
+            assert_eq!(sheet.rejected[0].place, Place { record: 2, line: Some(line), member: None }, "{bad}");
             assert!(sheet.rejected[0].reason.contains(reason), "{}", sheet.rejected[0].reason);
             assert_eq!(sheet.columns[0].1.len(), 2);
         }

@@ -15,6 +15,25 @@ pub const TASK: usize = 256;
 /// Adding this leaves the nearest integer in the low bits, which vectorises where `as i16` does not.
 const SHIFT: f64 = (3u64 << 51) as f64;
 
+/// In the radius that holds 99% of the points, how far out a point is an outlier.
+const HORIZON: f64 = 4.0;
+
+/// What becomes of points so far out that they would make the grid coarse for the others.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outliers {
+    Kept,
+    /// Moved straight in to the [`HORIZON`]. That can only shorten distances, so the grid still
+    /// bounds them from below.
+    DrawnIn,
+}
+
+#[derive(Clone, Copy)]
+pub struct Fineness {
+    pub steps_a_unit: f64,
+    /// In steps, the most by which rounding can change a distance.
+    pub slack: f64,
+}
+
 /// Points with 16-bit coordinates, one after another.
 pub struct Grid {
     /// Padded with zeros to a multiple of four, which is what a tile takes at a time.
@@ -28,32 +47,31 @@ impl Grid {
         Self { width, values: vec![0; points * width] }
     }
 
-    /// Rounds `members`, which are at least two. Also gives the slack: in steps, the most by which a
-    /// distance on the grid can differ from that in f64.
-    pub fn round(level: Level, points: &Points, members: &[usize]) -> (Self, f64) {
+    /// Rounds `members`, which are at least two.
+    pub fn round(level: Level, points: &Points, members: &[usize], outliers: Outliers) -> (Self, Fineness) {
         let centre = centre(points, members);
-        let offsets = members.par_iter().with_min_len(TASK).map(|&point| {
-            vectorized!(level, |_| sum_of_squares(
-                points.get(point),
-                &centre,
-                |value, centre| value - centre
-            ))
-        });
+        let offset = |&point: &usize| {
+            vectorized!(level, |_| sum_of_squares(points.get(point), &centre, |value, centre| value - centre)).sqrt()
+        };
+        let offsets: Vec<f64> = members.par_iter().with_min_len(TASK).map(offset).collect();
+        let mut radius = offsets.iter().copied().fold(0.0, f64::max);
+        if outliers == Outliers::DrawnIn {
+            let bulk = *offsets.clone().select_nth_unstable_by(offsets.len() * 99 / 100, f64::total_cmp).1;
+            radius = radius.min(HORIZON * bulk);
+        }
         // Rounding moves a point by up to half a cell's diagonal, and a reach adds four times that.
-        let scale = (RADIUS - 2.0 * (points.width() as f64).sqrt())
-            / offsets.reduce(|| 0.0, f64::max).sqrt();
+        let scale = (RADIUS - 2.0 * (points.width() as f64).sqrt()) / radius;
 
         let mut grid = Self::zeros(members.len(), points.width());
-        let errors =
-            grid.values.par_chunks_exact_mut(grid.width).zip(members).with_min_len(TASK).map(
-                |(rounded, &point)| {
-                    vectorized!(level, |_| round_point(points.get(point), &centre, scale, rounded))
-                },
-            );
+        let each = grid.values.par_chunks_exact_mut(grid.width).zip(members).zip(offsets);
+        let errors = each.with_min_len(TASK).map(|((rounded, &point), offset)| {
+            let scale = scale * (radius / offset).min(1.0);
+            vectorized!(level, |_| round_point(points.get(point), &centre, scale, rounded))
+        });
         let error = errors.reduce(|| 0.0, f64::max).sqrt();
         // Both ends of a distance move. The excess covers f64 rounding, here and in the exact distance,
         // which is below `2 * RADIUS * (width + 4) * EPSILON` steps.
-        (grid, 2.0 * error + 0.01)
+        (grid, Fineness { steps_a_unit: scale, slack: 2.0 * error + 0.01 })
     }
 
     pub fn len(&self) -> usize {

@@ -12,6 +12,8 @@
 //!    takes every pair through it once.
 //! 5. `shortlist` keeps each point's survivors and decides among them in f64.
 //! 6. `search` repeats all this on a finer grid wherever points lie too close for the first one.
+//!
+//! `within` takes steps 1 to 4 with one limit for all points, and decides every survivor in f64.
 
 mod grid;
 mod lanes;
@@ -25,12 +27,14 @@ mod sweep;
 #[cfg(test)]
 pub(super) mod tests;
 mod tiles;
+mod within;
 
 use rayon::prelude::*;
 
 use self::lanes::Level;
 use self::points::{Groups, Points};
 use self::search::NeighborLists;
+pub use self::within::{Edge, PairSample, within};
 use super::{LearnError, Matrix, simd};
 
 /// A row, or a group of equal rows, near another.
@@ -45,6 +49,17 @@ pub struct Neighbor {
 /// Lists go by distance and then by row number. Equal rows are neighbours at distance zero.
 pub fn nearest(features: &Matrix, k: usize) -> Result<Vec<Vec<Neighbor>>, LearnError> {
     Ok(Neighborhoods::search(features, k)?.by_row(k))
+}
+
+/// Every pair in which one row is among the `k` nearest of the other, by source and then by target.
+pub fn nearest_edges(features: &Matrix, k: usize) -> Result<Vec<Edge>, LearnError> {
+    let of_row = |(row, list): (usize, Vec<Neighbor>)| {
+        list.into_iter().map(move |near| Edge::new(row, near.index, near.squared_distance))
+    };
+    let mut edges: Vec<Edge> = nearest(features, k)?.into_par_iter().enumerate().flat_map_iter(of_row).collect();
+    edges.par_sort_unstable_by_key(Edge::key);
+    edges.dedup_by_key(|edge| edge.key());
+    Ok(edges)
 }
 
 /// The groups of equal rows, and the groups nearest to each.

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::grid::{Grid, TASK};
+use super::grid::{Fineness, Grid, Outliers, TASK};
 use super::lanes::{Kernel, LANES, Lanes, Level, SET_BITS, flatten, vectorized};
 use super::points::Points;
 use super::sketch::{self, AXIS_STEP};
@@ -29,7 +29,7 @@ pub struct Screen {
     sketch: Panels,
     sketch_pays: bool,
     boxes: Vec<Bounds>,
-    slack: f64,
+    fineness: Fineness,
     sketch_slack: f64,
 }
 
@@ -105,8 +105,8 @@ impl Positions {
 
 impl Screen {
     /// Prepares `members`, which are at least two.
-    pub fn new(level: Level, points: &Points, members: &[usize]) -> Self {
-        let (grid, slack) = Grid::round(level, points, members);
+    pub fn new(level: Level, points: &Points, members: &[usize], outliers: Outliers) -> Self {
+ let (grid, fineness) = Grid::round(level, points, members, outliers);
         let sketched = grid.width() >= SKETCHED_WIDTH;
         let axes = if sketched {
             (grid.width() / 5).clamp(16, 64).next_multiple_of(AXIS_STEP)
@@ -132,8 +132,7 @@ impl Screen {
             whole,
             sketch,
             sketch_pays,
-            boxes: boxes.collect(),
-            slack,
+            boxes: boxes.collect(), fineness,
             sketch_slack: sketch::slack(axes),
         }
     }
@@ -152,7 +151,11 @@ impl Screen {
 
     /// In steps, the most by which a distance on the grid can differ from that in f64.
     pub fn slack(&self) -> f64 {
-        self.slack
+        self.fineness.slack
+    }
+
+    pub fn steps_a_unit(&self) -> f64 {
+        self.fineness.steps_a_unit
     }
 
     /// The limit that lets through every pair within `steps` of each other on the grid.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Neighbor;
-use super::grid::TASK;
+use super::grid::{Outliers, TASK};
 use super::lanes::{LANES, Lanes, Level};
 use super::points::Points;
 use super::screen::{CLOSED, Screen};
@@ -98,7 +98,7 @@ struct Region {
 impl Region {
     /// The lists that this region's grid can settle, and regions for the others.
     fn search(&self, level: Level, points: &Points, k: usize) -> (Vec<Sheet>, Vec<Region>) {
-        let screen = Screen::new(level, points, &self.members);
+        let screen = Screen::new(level, points, &self.members, Outliers::Kept);
         let placed: Vec<usize> =
             screen.order().iter().map(|&member| self.members[member]).collect();
         let shortlister = Shortlister { points, screen: &screen, placed: &placed, k };

@@ -1,6 +1,6 @@
 //! Why a stage failed.
 
-use std::path::PathBuf;
+
 
 use crate::learn::LearnError;
 
@@ -12,7 +12,7 @@ pub enum StageError {
     Data { cause: String, remedy: String },
     /// The reason holds the remedy too.
     #[error("cannot load {path}: {reason}")]
-    Unreadable { path: PathBuf, reason: String },
+    Unreadable { path: String, reason: String },
     /// The engine could not store what the stage gave it. The message holds the remedy.
     #[error("{0}")]
     Unstored(String),

@@ -1,54 +1,91 @@
 //! What a running stage can see.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use arrow_array::StringArray;
 use arrow_array::cast::AsArray;
-use bytes::Bytes;
-use rayon::prelude::*;
+use serde_json::Value;
 
-use super::{RowFault, StageError};
+use super::{Contents, Derived, RowFault, StageError};
 use crate::chem::Molecule;
 use crate::learn::matrix::is_finite;
-use crate::learn::sharing::Sharing;
-use crate::learn::{Matrix, Progress, Seed, Subset};
-use crate::table::{ArrayRef, Features, NotANumber, Structures, as_numbers};
+use crate::learn::sharing::Unshared;
+use crate::learn::{ColumnMap, Matrix, Progress, Seed, Silent, Subset};
+use crate::table::{ArrayRef, Features, RecordBatch, Structures, as_numbers, parse_cell};
 use crate::wording::{count, excerpt};
 
 /// What the engine lends a running stage. It may change the time taken, never the result.
+/// The defaults lend nothing.
 pub trait Host: Sync {
-    fn progress(&self) -> &dyn Progress;
+    fn progress(&self) -> &dyn Progress {
+        &Silent
+    }
 
-    /// Holds values in memory for all nodes and folds that are given the same features.
-    fn sharing(&self) -> &dyn Sharing;
+    /// Holds values for all nodes and folds that are given the same features.
+    fn of_features(&self) -> &dyn Derived {
+        &Unshared
+    }
 
     /// The same, for all that are given the same structures.
-    fn structure_sharing(&self) -> &dyn Sharing;
+    fn of_structures(&self) -> &dyn Derived {
+        &Unshared
+    }
+
+    /// The values of a parameter at all of this stage's sweep points that have the same input.
+    fn swept(&self, _key: &str) -> Vec<Value> {
+        Vec::new()
+    }
 
     /// What a node last saved that differs from this one only in `Reads::scratch_ignores`.
-    fn scratch(&self) -> Option<Vec<u8>>;
+    fn scratch(&self) -> Option<Vec<u8>> {
+        None
+    }
 
-    fn save_scratch(&self, bytes: &[u8]);
+    fn save_scratch(&self, _bytes: &[u8]) {}
 }
+
+impl Host for Silent {}
 
 /// The parts of its input that a stage declared. Asking for any other is a bug, and panics.
 pub struct Input<'a> {
     pub(crate) rows: usize,
     pub(crate) ids: Option<ArrayRef>,
     pub(crate) structures: Option<Structures>,
-    /// With all their rows, of which the stage may see only the `shown`.
+    /// With all their rows, of which the stage may see only the `shown`, and before `map`.
     pub(crate) features: Option<Features>,
     pub(crate) shown: Option<&'a [u32]>,
+    pub(crate) map: Option<Box<ColumnMap>>,
     /// A copy of the shown rows, made if the stage asks for them all at once.
     pub(crate) copied: OnceLock<Features>,
     pub(crate) properties: Vec<(String, ArrayRef)>,
+    pub(crate) edges: Option<RecordBatch>,
     pub(crate) target: Option<&'a str>,
     pub(crate) seed: Option<Seed>,
-    pub(crate) files: Vec<Bytes>,
+    pub(crate) files: Vec<Contents>,
     pub host: &'a dyn Host,
 }
 
 impl Input<'_> {
+    /// Rows of which nothing is known.
+    pub(crate) fn bare(rows: usize) -> Self {
+        Self {
+            rows,
+            ids: None,
+            structures: None,
+            features: None,
+            shown: None,
+            map: None,
+            copied: OnceLock::new(),
+            properties: Vec::new(),
+            edges: None,
+            target: None,
+            seed: None,
+            files: Vec::new(),
+            host: &Silent,
+        }
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }
@@ -67,41 +104,69 @@ impl Input<'_> {
     }
 
     pub fn molecule(&self, row: usize) -> Molecule<'_> {
-        let structures = self.structures();
-        Molecule { geometry: structures.geometry(row), smiles: structures.smiles(row) }
+        self.structures().molecule(row)
     }
 
     fn all_features(&self) -> &Features {
         self.features.as_ref().expect("features are declared in `reads`")
     }
 
-    /// The features as they are, missing values included. In a fold this copies the training rows,
-    /// which a learner that needs one column at a time avoids with [`Input::subset`].
+    /// The features as they are, missing values included. In a fold this makes a copy, which a stage
+    /// that needs one column at a time avoids with [`Input::subset`].
     pub fn features(&self) -> &Features {
-        let Some(rows) = self.shown else { return self.all_features() };
+        if self.shown.is_none() && self.map.is_none() {
+            return self.all_features();
+        }
         self.copied.get().unwrap_or_else(|| {
-            // A thread must not help with other work while it holds the cell, and `take` may.
-            let copy = self.all_features().take(rows);
+            // A thread must not help with other work while it holds the cell, and copying may.
+            let copy = self.copy(&self.subset());
             self.copied.get_or_init(|| copy)
         })
     }
 
     /// The features as they are, without a copy.
     pub fn subset(&self) -> Subset<'_> {
-        Subset::new(self.all_features().matrix(), self.shown)
+        Subset::new(self.all_features().matrix(), self.shown).mapped(self.map.as_deref())
+    }
+
+    /// The features of some rows, for a model, which is shown them all.
+    pub fn subset_of<'s>(&'s self, rows: &'s [u32]) -> Subset<'s> {
+        Subset::new(self.all_features().matrix(), Some(rows)).mapped(self.map.as_deref())
+    }
+
+    /// A copy of a subset of this input.
+    pub fn copy(&self, subset: &Subset) -> Features {
+        Features::new(subset.rows(), self.feature_names().zip(subset.to_columns()))
     }
 
     pub fn feature_name(&self, column: usize) -> &str {
         self.all_features().name(column)
     }
 
+    pub fn feature_names(&self) -> impl Iterator<Item = &str> {
+        self.all_features().names()
+    }
+
     /// The features, once every value is known to be finite.
     pub fn matrix(&self) -> Result<Matrix<'_>, StageError> {
         let matrix = self.features().matrix();
-        match matrix.columns().par_iter().position_first(|column| !is_finite(column)) {
-            None => Ok(matrix),
-            Some(column) => Err(self.unusable_feature(column)),
-        }
+        self.check_finite(&Subset::from(&matrix))?;
+        Ok(matrix)
+    }
+
+    /// Takes all rows of this input.
+    pub fn check_finite(&self, features: &Subset) -> Result<(), StageError> {
+        let column = features.map_columns(is_finite).iter().position(|finite| !finite);
+        column.map_or(Ok(()), |column| Err(self.unusable_feature(column)))
+    }
+
+    pub fn edges(&self) -> &RecordBatch {
+        self.edges.as_ref().expect("a graph is declared in `reads`")
+    }
+
+    /// The declared properties.
+    pub fn properties(&self) -> impl Iterator<Item = (&str, &ArrayRef)> {
+        self.properties.iter().map(|(name, values)| (name.as_str(), values))
     }
 
     /// The error for a feature that is not finite in every row.
@@ -126,12 +191,39 @@ impl Input<'_> {
 
     /// A declared column as numbers, with NaN where it is missing.
     pub fn numbers(&self, name: &str) -> Result<Vec<f64>, StageError> {
-        as_numbers(&self.column(name)).map_err(|NotANumber { row, cell }| {
-            let fault = RowFault { row, reason: format!("\"{}\" is not a number", excerpt(&cell)) };
-            let remedy =
-                "correct the cell, drop the row with a `filter` stage, or use a numeric column";
-            StageError::rows(format!("`{name}` is not numeric"), remedy, vec![fault])
+        let column = self.column(name);
+        as_numbers(&column).map_err(|_| {
+            let fault = |(row, cell): (usize, Option<&str>)| {
+                let cell = cell.filter(|cell| parse_cell(cell).is_none())?;
+                Some(RowFault { row, reason: format!("\"{}\" is not a number", excerpt(cell)) })
+            };
+            let cells = column.as_string_opt::<i32>().into_iter().flatten();
+            let remedy = "correct the cell, drop the row with a `filter` stage, or use a numeric column";
+            StageError::rows(format!("`{name}` is not numeric"), remedy, cells.enumerate().filter_map(fault).collect())
         })
+    }
+
+    /// A declared column's different values, numbered from 0 in their order. None may be missing.
+    pub fn categories(&self, name: &str) -> Result<Vec<u32>, StageError> {
+        fn number<T: Ord + Copy>(name: &str, values: Vec<Option<T>>) -> Result<Vec<u32>, StageError> {
+            let missing = values.iter().enumerate().filter(|(_, value)| value.is_none());
+            let faults: Vec<_> = missing.map(|(row, _)| RowFault { row, reason: "missing".into() }).collect();
+            if !faults.is_empty() {
+                let cause = format!("`{name}` has no value in {}", count(faults.len(), "row"));
+                return Err(StageError::rows(cause, "fill them in, or drop them with a `filter` stage", faults));
+            }
+            let distinct = Vec::from_iter(values.iter().collect::<BTreeSet<_>>());
+            Ok(values.iter().map(|value| distinct.partition_point(|other| *other < value) as u32).collect())
+        }
+        match self.column(name).as_string_opt::<i32>() {
+            Some(cells) => number(name, cells.iter().collect()),
+            None => {
+                // These integers sort as the numbers do.
+                let key = |bits: i64| if bits < 0 { -(bits & i64::MAX) } else { bits };
+                let keys = self.numbers(name)?.into_iter().map(|value| (!value.is_nan()).then(|| key(value.to_bits() as i64)));
+                number(name, keys.collect())
+            }
+        }
     }
 
     pub fn target_name(&self) -> &str {
@@ -153,9 +245,9 @@ impl Input<'_> {
         self.seed.expect("the seed is declared in `reads`")
     }
 
-    /// The bytes of a declared file: exactly those on which the node is keyed.
-    pub fn file(&self, index: usize) -> Bytes {
-        self.files[index].clone()
+    /// What each of the declared files holds.
+    pub fn files(&self) -> &[Contents] {
+        &self.files
     }
 }
 

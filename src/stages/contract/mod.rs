@@ -1,21 +1,25 @@
 //! What a stage kind promises the engine, and what it is given in return.
 
+mod derived;
 mod error;
+mod files;
 mod input;
 mod output;
 
 use std::ops::Range;
-use std::path::PathBuf;
+
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use derived::Derived;
 pub use error::{RowFault, StageError};
+pub use files::{Contents, Files};
 pub use input::{Host, Input};
 pub use output::{Fitted, Output, Property, Report, View, decode_state, encode_state};
 
-use crate::learn::Subset;
+use crate::learn::{ColumnMap, Subset};
 use crate::table::Features;
 
 /// A kind of stage. The implementing struct is its parameters: the one source for parsing,
@@ -25,12 +29,45 @@ pub trait Kind: Stage + Serialize + DeserializeOwned + JsonSchema + 'static {
     const NAME: &'static str;
     const TAKES_INPUT: bool = true;
     const TAKES_TARGET: bool = false;
+    const LINKS: &'static [Link] = &[];
 
     /// Checks what the schema cannot, and fills in defaults that depend on other parameters.
     fn settle(&mut self) -> Result<(), BadParameter> {
         Ok(())
     }
 }
+
+/// A parameter that names another stage, from which the engine borrows one property, matched by id.
+#[derive(Clone, Copy, Debug)]
+pub struct Link {
+    pub key: &'static str,
+    pub property: &'static str,
+    /// The kind that the other stage must be of.
+    pub kind: &'static str,
+    /// Whether its features are borrowed too, in place of the input's.
+    pub features: bool,
+}
+
+impl Link {
+    /// The name under which the stage reads the property.
+    pub fn name(&self) -> String {
+        format!("{}.{}", self.key, self.property)
+    }
+}
+
+/// What a table holds besides molecules. Only a stage directly below can use it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Shape {
+    #[default]
+    Molecules,
+    /// Edges between them.
+    Graph,
+    /// A model's held-out predictions.
+    Predictions,
+}
+
+/// The name under which a graph's edges are exported.
+pub const EDGES: &str = "edges";
 
 /// A parameter that cannot be used; the message gives the cause and the remedy.
 #[derive(Debug)]
@@ -57,17 +94,21 @@ pub trait Stage: Send + Sync {
 /// All that a stage is keyed on. It is handed nothing else, so it cannot depend on anything else.
 #[derive(Clone, Debug, Default)]
 pub struct Reads {
-    pub ids: bool,
+ pub shape: Shape,
+ pub ids: bool,
     pub structures: bool,
     /// Structures too, but an input without them will do.
     pub structures_if_any: bool,
     pub features: bool,
     pub properties: Vec<String>,
+    pub all_properties: bool,
+    /// Properties too, if the stage directly above has made them.
+    pub properties_if_new: &'static [&'static str],
     /// Names that may each be `id`, a property or a feature.
     pub columns: Vec<String>,
     /// Whether it draws random numbers.
     pub seed: bool,
-    pub files: Vec<PathBuf>,
+    pub files: Vec<Files>,
     /// Parameters left out of the key of its scratch store.
     pub scratch_ignores: &'static [&'static str],
 }
@@ -75,6 +116,7 @@ pub struct Reads {
 /// What a stage gives, as far as is known before it runs.
 #[derive(Clone, Debug, Default)]
 pub struct Gives {
+ pub shape: Shape,
     pub features: FeatureFlow,
     /// Other tables of molecules, which later stages can take as input.
     pub views: &'static [&'static str],
@@ -135,9 +177,15 @@ pub trait FeatureSink {
 pub trait Learner {
     fn fit(&self, input: &Input) -> Result<Fitted, StageError>;
 
-    /// Transforms any rows, each on its own. The result must follow from `state` and not from the
-    /// parameters: two fits with equal states count as the same.
-    fn apply(&self, state: &[u8], features: &Features) -> Result<Features, StageError>;
+    /// Transforms any rows, each on its own. The input has no target and no files. The result must
+    /// follow from `state` and not from the parameters: two fits with equal states count as the same.
+    fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError>;
+
+    /// The same as `apply`, if that keeps every feature and changes each value on its own. A fold
+    /// then needs no transformed copy of the matrix.
+    fn column_map(&self, _state: &[u8]) -> Result<Option<Box<ColumnMap>>, StageError> {
+        Ok(None)
+    }
 
     /// How many missing values `apply` would fill in these rows. Models report it for held-out rows.
     fn fills(&self, _state: &[u8], _rows: &Subset) -> Result<usize, StageError> {
@@ -188,7 +236,14 @@ pub struct Fold<'a> {
 }
 
 pub struct FoldResult {
-    /// One for each held-out row, in the target's unit.
-    pub predicted: Vec<f64>,
+    /// For the held-out rows.
+    pub prediction: Prediction,
     pub report: Report,
+}
+
+/// A value for each row, in the target's unit.
+pub struct Prediction {
+    pub values: Vec<f64>,
+    /// The standard deviation between the members of an ensemble.
+    pub spread: Option<Vec<f64>>,
 }

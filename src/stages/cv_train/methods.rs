@@ -3,16 +3,34 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::learn::Seed;
 use crate::learn::models::Regressor;
 use crate::learn::models::forest::{Forest, ForestParams};
-use crate::learn::models::kernel_ridge::{self, KernelRidgeParams};
+use crate::learn::models::kernel_ridge::{self, KernelRidge, KernelRidgeParams, Setting};
 use crate::learn::models::m5::{M5, M5Params};
 use crate::learn::models::mars::{Mars, MarsParams};
 use crate::learn::models::mlp::{Mlp, MlpParams};
 use crate::learn::models::ridge::{Ridge, RidgeParams};
-use crate::stages::contract::{Fold, FoldResult, Input, Report, StageError};
-use crate::table::{Features, batch, counts, floats, texts};
+use crate::learn::{Matrix, Progress, Seed};
+use crate::stages::contract::{Fold, FoldResult, Input, Prediction, Report, StageError};
+use crate::table::{batch, counts, floats, texts};
+
+/// What one fit learns from.
+#[derive(Clone, Copy)]
+pub struct Examples<'a> {
+    pub input: &'a Input<'a>,
+    pub rows: &'a [u32],
+    /// The label of each of `rows`.
+    pub target: &'a [f64],
+    pub seed: Seed,
+    pub progress: &'a dyn Progress,
+}
+
+impl Examples<'_> {
+    fn fit<M: Regressor>(self, params: &M::Params) -> Result<M, StageError> {
+        let features = self.input.copy(&self.input.subset_of(self.rows));
+        Ok(M::fit(params, &features.matrix(), self.target, self.seed, self.progress)?)
+    }
+}
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "method", rename_all = "kebab-case")]
@@ -48,157 +66,100 @@ impl Method {
         }
     }
 
-    pub fn run_fold(&self, input: &Input, fold: &Fold) -> Result<FoldResult, StageError> {
-        match self {
-            Self::Mlp(params) => self.fit_and_predict::<Mlp>(params, input, fold),
+    pub fn fit(&self, examples: Examples) -> Result<Trained, StageError> {
+        let Examples { input, rows, target, seed, progress } = examples;
+        Ok(match self {
+            Self::Mlp(params) => Trained::Mlp(Mlp::fit_each(params, &input.subset_of(rows), target, &[seed], progress)?.remove(0)),
             Self::RandomForest(params) => {
-                let (features, host) = (input.features().matrix(), input.host);
-                let forest = Forest::fit_rows(
-                    params,
-                    &features,
-                    &fold.training,
-                    &fold.target,
-                    input.seed(),
-                    host.progress(),
-                    host.sharing(),
-                )?;
-                Ok(held_out_result(&forest, input.features(), fold))
+                let (features, sharing) = (input.features().matrix(), input.host.of_features());
+                Trained::Forest(Forest::fit_rows(params, &features, rows, target, seed, progress, sharing)?)
             }
-            Self::M5(params) => self.fit_and_predict::<M5>(params, input, fold),
-            Self::Mars(params) => self.fit_and_predict::<Mars>(params, input, fold),
-            Self::Ridge(params) => self.fit_and_predict::<Ridge>(params, input, fold),
-            Self::KernelRidge(params) => kernel_ridge_fold(params, input, fold),
+            Self::M5(params) => Trained::M5(examples.fit(params)?),
+            Self::Mars(params) => Trained::Mars(examples.fit(params)?),
+            Self::Ridge(params) => Trained::Ridge(examples.fit(params)?),
+            Self::KernelRidge(params) => {
+                check_kernel(input)?;
+                Trained::KernelRidge(examples.fit(params)?)
+            }
+        })
+    }
+}
+
+fn check_kernel(input: &Input) -> Result<(), StageError> {
+    let bytes = kernel_ridge::memory_needed(input.rows(), input.subset().width(), 1);
+    let remedy = "take a sample with a `filter` stage, or use another method";
+    StageError::check_memory(|| format!("a kernel on {} rows", input.rows()), bytes, remedy)
+}
+
+/// Shares the distances, and most of the factorisation, with the other folds.
+pub fn kernel_ridge_fold(params: &KernelRidgeParams, input: &Input, fold: &Fold) -> Result<FoldResult, StageError> {
+    check_kernel(input)?;
+    let (features, sharing) = (input.features().matrix(), input.host.of_features());
+    let (setting, values) = kernel_ridge::predict_fold(params, &features, (fold.assignment, fold.number), &fold.target, sharing)?;
+    Ok(FoldResult { prediction: Prediction { values, spread: None }, report: kernel_report(setting) })
+}
+
+fn kernel_report(setting: Setting) -> Report {
+    Report::default().metric("width", setting.width).metric("penalty", setting.penalty)
+}
+
+/// Saved models hold this, so variants keep their order.
+#[derive(Serialize, Deserialize)]
+pub enum Trained {
+    Mlp(Mlp),
+    Forest(Forest),
+    M5(M5),
+    Mars(Mars),
+    Ridge(Ridge),
+    KernelRidge(KernelRidge),
+}
+
+impl Trained {
+    pub fn predict(&self, features: &Matrix) -> Vec<f64> {
+        match self {
+            Self::Mlp(model) => model.predict(features),
+            Self::Forest(model) => model.predict(features),
+            Self::M5(model) => model.predict(features),
+            Self::Mars(model) => model.predict(features),
+            Self::Ridge(model) => model.predict(features),
+            Self::KernelRidge(model) => model.predict(features),
         }
     }
 
-    /// The rules or formula of a fit on all rows, and the variables in them.
-    pub fn explain(&self, input: &Input) -> Result<String, StageError> {
-        let (features, target, progress) =
-            (input.matrix()?, input.target()?, input.host.progress());
-        let names: Vec<&str> = input.features().names().collect();
+    /// Metrics become columns of the table `folds`; tables are joined over the folds.
+    pub fn report(&self, input: &Input) -> Report {
+        let report = Report::default();
+        match self {
+            Self::Mlp(model) => {
+                let history = model.history();
+                let columns = [
+                    ("epoch", counts(1..=history.len())),
+                    ("training_loss", floats(history.iter().map(|epoch| epoch.training_loss))),
+                    ("validation_loss", floats(history.iter().map(|epoch| epoch.validation_loss.unwrap_or(f64::NAN)))),
+                ];
+                report.metric("best_epoch", model.best_epoch() + 1).table("history", batch(history.len(), columns))
+            }
+            Self::Forest(model) => {
+                let shares = model.importance();
+                let columns = [("feature", texts(input.feature_names())), ("importance", floats(shares.iter().copied()))];
+                report.table("importance", batch(shares.len(), columns))
+            }
+            Self::M5(model) => report.metric("rules", model.rules()).metric("variables", model.variables().len()),
+            Self::Mars(model) => report.metric("terms", model.terms()).metric("variables", model.variables().len()),
+            Self::Ridge(model) => report.metric("penalty", model.penalty()),
+            Self::KernelRidge(model) => kernel_report(model.setting()),
+        }
+    }
+
+    /// The rules or formula, and the variables in them.
+    pub fn explain(&self, input: &Input) -> String {
+        let names: Vec<&str> = input.feature_names().collect();
         let (text, variables) = match self {
-            Self::M5(params) => {
-                let model = M5::fit(params, &features, &target, self.seed(input), progress)?;
-                (model.describe(&names, input.target_name()), model.variables())
-            }
-            Self::Mars(params) => {
-                let model = Mars::fit(params, &features, &target, self.seed(input), progress)?;
-                (model.describe(&names, input.target_name()), model.variables())
-            }
+            Self::M5(model) => (model.describe(&names, input.target_name()), model.variables()),
+            Self::Mars(model) => (model.describe(&names, input.target_name()), model.variables()),
             _ => unreachable!("only M5 and MARS are explainable"),
         };
         let used: Vec<&str> = variables.iter().map(|&column| names[column]).collect();
-        Ok(format!(
-            "{}\n\nvariables used ({} of {}): {}",
-            text.trim_end(),
-            used.len(),
-            names.len(),
-            used.join(", ")
-        ))
-    }
-
-    fn seed(&self, input: &Input) -> Seed {
-        if self.draws_random_numbers() { input.seed() } else { Seed::new(0) }
-    }
-
-    fn fit_and_predict<M: Reported>(
-        &self,
-        params: &M::Params,
-        input: &Input,
-        fold: &Fold,
-    ) -> Result<FoldResult, StageError> {
-        let (features, progress) = (input.features(), input.host.progress());
-        let model = M::fit(
-            params,
-            &features.take(&fold.training).matrix(),
-            &fold.target,
-            self.seed(input),
-            progress,
-        )?;
-        Ok(held_out_result(&model, features, fold))
-    }
-}
-
-fn held_out_result(model: &impl Reported, features: &Features, fold: &Fold) -> FoldResult {
-    FoldResult {
-        predicted: model.predict(&features.take(&fold.held_out).matrix()),
-        report: model.report(features),
-    }
-}
-
-fn kernel_ridge_fold(
-    params: &KernelRidgeParams,
-    input: &Input,
-    fold: &Fold,
-) -> Result<FoldResult, StageError> {
-    let features = input.features().matrix();
-    let folds = fold.assignment.iter().max().map_or(1, |&last| last as usize + 1);
-    let bytes = kernel_ridge::memory_needed(
-        features.rows(),
-        features.width(),
-        folds.min(rayon::current_num_threads()),
-    );
-    let remedy = "take a sample with a `filter` stage, lower --jobs, or use another method";
-    StageError::check_memory(|| format!("a kernel on {} rows", features.rows()), bytes, remedy)?;
-    let (setting, predicted) = kernel_ridge::predict_fold(
-        params,
-        &features,
-        (fold.assignment, fold.number),
-        &fold.target,
-        input.host.sharing(),
-    )?;
-    Ok(FoldResult {
-        predicted,
-        report: Report::default().metric("width", setting.width).metric("penalty", setting.penalty),
-    })
-}
-
-trait Reported: Regressor {
-    /// Metrics become columns of the table `folds`; tables are joined over the folds.
-    fn report(&self, features: &Features) -> Report;
-}
-
-impl Reported for Mlp {
-    fn report(&self, _: &Features) -> Report {
-        let history = self.history();
-        let columns = [
-            ("epoch", counts(1..=history.len())),
-            ("training_loss", floats(history.iter().map(|epoch| epoch.training_loss))),
-            (
-                "validation_loss",
-                floats(history.iter().map(|epoch| epoch.validation_loss.unwrap_or(f64::NAN))),
-            ),
-        ];
-        Report::default()
-            .metric("best_epoch", self.best_epoch() + 1)
-            .table("history", batch(history.len(), columns))
-    }
-}
-
-impl Reported for Forest {
-    fn report(&self, features: &Features) -> Report {
-        let columns = [
-            ("feature", texts(features.names())),
-            ("importance", floats(self.importance().iter().copied())),
-        ];
-        Report::default().table("importance", batch(features.width(), columns))
-    }
-}
-
-impl Reported for M5 {
-    fn report(&self, _: &Features) -> Report {
-        Report::default().metric("rules", self.rules()).metric("variables", self.variables().len())
-    }
-}
-
-impl Reported for Mars {
-    fn report(&self, _: &Features) -> Report {
-        Report::default().metric("terms", self.terms()).metric("variables", self.variables().len())
-    }
-}
-
-impl Reported for Ridge {
-    fn report(&self, _: &Features) -> Report {
-        Report::default().metric("penalty", self.penalty())
+        format!("{}\n\nvariables used ({} of {}): {}", text.trim_end(), used.len(), names.len(), used.join(", "))
     }
 }

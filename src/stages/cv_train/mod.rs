@@ -1,5 +1,6 @@
 //! `cv-train`: a regression model, scored on rows that it never saw.
 
+mod ensemble;
 mod methods;
 mod pool;
 
@@ -7,13 +8,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{
-    Fold, FoldResult, Gives, Input, Kind, Model, Output, Reads, Role, Stage, StageError,
+    Fold, FoldResult, Gives, Input, Kind, Link, Model, Output, Reads, Role, Shape, Stage, StageError,
 };
 use super::dealing::Groups;
-use crate::learn::LearnError;
+use super::split::{self, Dealing, FOLD};
 use crate::learn::matrix::is_constant;
+use crate::learn::{LearnError, Seed};
 use crate::wording::count;
-use methods::Method;
+use ensemble::Ensemble;
+use methods::{Examples, Method};
+
+const SPLIT: Link = Link { key: "split", property: FOLD, kind: "split", features: false };
 
 /// Trains a model in each fold, and scores it on that fold's held-out rows.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -21,54 +26,73 @@ pub struct CvTrain {
     #[serde(flatten)]
     method: Method,
     #[serde(flatten)]
+    dealing: Dealing,
+    #[serde(flatten)]
     protocol: Protocol,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Protocol {
-    /// The number of folds.
-    #[schemars(range(min = 2, max = 10_000))]
-    folds: u32,
-    /// Decides the folds, so that models with different seeds still share them.
-    split_seed: u64,
-    /// Whether repeats of a molecule, however spelled, share a fold. With false a model may be scored on a molecule that it was trained on.
-    group_repeats: bool,
+    /// A `split` stage whose folds are used instead.
+    #[serde(skip_serializing)]
+    split: Option<String>,
     /// Whether learning stages above are fitted again on each fold's training rows. With false they see held-out rows, and the score may flatter.
     refit: bool,
+    /// The number of models whose predictions are averaged. With more than 1, their standard deviation is exported as `spread`.
+    #[schemars(range(min = 1, max = 1000))]
+    ensemble: usize,
 }
 
 impl Default for Protocol {
     fn default() -> Self {
-        Self { folds: 10, split_seed: 0, group_repeats: true, refit: true }
+        Self { split: None, refit: true, ensemble: 1 }
     }
 }
 
 impl Kind for CvTrain {
     const NAME: &'static str = "cv-train";
     const TAKES_TARGET: bool = true;
+    const LINKS: &'static [Link] = &[SPLIT];
+}
+
+impl CvTrain {
+    fn deals(&self) -> bool {
+        self.protocol.split.is_none()
+    }
+
+    fn draws_random_numbers(&self) -> bool {
+        self.method.draws_random_numbers() || self.protocol.ensemble > 1
+    }
+
+    fn examples<'a>(&self, input: &'a Input, rows: &'a [u32], target: &'a [f64]) -> Examples<'a> {
+        let seed = if self.draws_random_numbers() { input.seed() } else { Seed::new(0) };
+        Examples { input, rows, target, seed, progress: input.host.progress() }
+    }
 }
 
 impl Stage for CvTrain {
     /// It covers `chem::identity` too, which decides the folds.
     fn version(&self) -> u32 {
-        crate::chem::with_perception(2)
+        crate::chem::with_perception(3)
     }
 
     fn reads(&self) -> Reads {
         Reads {
             ids: true,
-            structures_if_any: self.protocol.group_repeats,
+            structures_if_any: self.dealing.group_repeats,
             features: true,
-            seed: self.method.draws_random_numbers(),
+            properties: self.protocol.split.iter().map(|_| SPLIT.name()).collect(),
+            seed: self.draws_random_numbers(),
             ..Reads::default()
         }
     }
 
     fn gives(&self) -> Gives {
         Gives {
+            shape: Shape::Predictions,
             tables: self.method.tables(),
-            learned_properties: &["observed", "predicted"],
+            learned_properties: &["observed", "predicted", "spread"][..2 + usize::from(self.protocol.ensemble > 1)],
             ..Gives::default()
         }
     }
@@ -84,46 +108,33 @@ impl Model for CvTrain {
     }
 
     fn assign_folds(&self, input: &Input) -> Result<Vec<u32>, StageError> {
-        let Protocol { folds, split_seed, .. } = self.protocol;
         let target = input.target()?;
-        if input.rows() < folds as usize {
-            let purpose = format!("cross-validation with {folds} folds");
-            let remedy = "lower `folds`, or load more molecules";
-            return Err(LearnError::TooFewRows {
-                purpose,
-                needed: folds as usize,
-                rows: input.rows(),
-                remedy,
-            }
-            .into());
-        }
+        let folds = if self.deals() { self.dealing.deal(input, None) } else { split::of_column(input, &SPLIT.name()) }?;
         if is_constant(&target) {
             return Err(LearnError::ConstantTarget.into());
         }
-        let groups = Groups::of_repeats(input);
-        if groups.count() < folds as usize {
-            let cause = format!(
-                "repeats of a molecule share a fold, and the {} rows hold {} for {folds} folds",
-                input.rows(),
-                count(groups.count(), "distinct molecule")
-            );
-            let remedy = "lower `folds`, load more molecules, or set group_repeats = false";
-            return Err(StageError::data(cause, remedy));
-        }
-        Ok(groups.deal(input.ids(), folds, split_seed))
+        Ok(folds)
     }
 
     fn run_fold(&self, input: &Input, fold: &Fold) -> Result<FoldResult, StageError> {
-        input.matrix()?;
-        self.method.run_fold(input, fold)
+        input.check_finite(&input.subset())?;
+        if let (Method::KernelRidge(params), 1) = (&self.method, self.protocol.ensemble) {
+            return methods::kernel_ridge_fold(params, input, fold);
+        }
+        let examples = self.examples(input, &fold.training, &fold.target);
+        let ensemble = Ensemble::fit(&self.method, self.protocol.ensemble, examples)?;
+        let prediction = ensemble.predict(&input.copy(&input.subset_of(&fold.held_out)).matrix());
+        Ok(FoldResult { prediction, report: ensemble.report(input) })
     }
 
     fn is_explainable(&self) -> bool {
-        matches!(self.method, Method::M5(_) | Method::Mars(_))
+        matches!(self.method, Method::M5(_) | Method::Mars(_)) && self.protocol.ensemble == 1
     }
 
     fn explain(&self, input: &Input) -> Result<String, StageError> {
-        self.method.explain(input)
+        input.matrix()?;
+        let (rows, target): (Vec<u32>, _) = ((0..input.rows() as u32).collect(), input.target()?);
+        Ok(self.method.fit(self.examples(input, &rows, &target))?.explain(input))
     }
 
     fn pool(
@@ -133,13 +144,14 @@ impl Model for CvTrain {
         results: &[FoldResult],
     ) -> Result<Output, StageError> {
         let output = pool::pool(input.target()?, folds, results)?;
-        let repeats = input.rows() - Groups::of_repeats(input).count();
-        let report = output.report.note_if(repeats > 0, || {
-            format!(
-                "kept {} in the same fold as the molecule's first row",
-                count(repeats, "repeat")
-            )
-        });
+        let groups = Groups::of_repeats(input);
+        let repeats = if groups.parted_by(folds) == 0 { input.rows() - groups.count() } else { 0 };
+        let report = output
+            .report
+            .note_if(repeats > 0, || format!("kept {} in the same fold as the molecule's first row", count(repeats, "repeat")))
+            .note_if(!self.deals() && self.dealing != Dealing::default(), || {
+                "the folds are those of `split`, so `folds`, `split_seed` and `group_repeats` play no part".into()
+            });
         Ok(Output { report, ..output })
     }
 }

@@ -14,17 +14,19 @@ pub fn pool(
     results: &[FoldResult],
 ) -> Result<Output, StageError> {
     let mut held_out: Vec<Vec<f64>> = vec![Vec::new(); results.len()];
-    let mut predicted = Vec::with_capacity(folds.len());
+    let (mut predicted, mut spreads) = (Vec::with_capacity(folds.len()), Vec::new());
     for (&fold, &label) in folds.iter().zip(&observed) {
         let labels = &mut held_out[fold as usize];
-        predicted.push(results[fold as usize].predicted[labels.len()]);
+        let prediction = &results[fold as usize].prediction;
+predicted.push(prediction.values[labels.len()]);
+spreads.extend(prediction.spread.as_ref().map(|spread| spread[labels.len()]));
         labels.push(label);
     }
     check_finite(&predicted)?;
     let by_fold: Vec<Scores> = held_out
         .iter()
         .zip(results)
-        .map(|(labels, result)| Scores::of(labels, &result.predicted))
+        .map(|(labels, result)| Scores::of(labels, &result.prediction.values))
         .collect();
     let spread = |score: fn(&Scores) -> f64| {
         sample_variance(&by_fold.iter().map(score).collect::<Vec<_>>()).sqrt()
@@ -48,12 +50,13 @@ pub fn pool(
             if name == "importance" { mean_importance(&tables) } else { fold_by_fold(&tables) },
         );
     }
-    let properties = vec![
+    let mut properties = vec![
         Property::new("fold", counts(folds.iter().map(|&fold| fold as usize))),
         Property::new("observed", floats(observed)),
         Property::new("predicted", floats(predicted)),
     ];
-    Ok(Output { main: View { properties, ..View::default() }, report, ..Output::default() })
+    properties.extend((!spreads.is_empty()).then(|| Property::new("spread", floats(spreads))));
+Ok(Output { main: View { properties, ..View::default() }, report, ..Output::default() })
 }
 
 fn check_finite(predicted: &[f64]) -> Result<(), StageError> {
@@ -74,7 +77,7 @@ fn check_finite(predicted: &[f64]) -> Result<(), StageError> {
 fn folds_table(scores: &[Scores], results: &[FoldResult]) -> RecordBatch {
     let mut columns = vec![
         ("fold", counts(0..results.len())),
-        ("rows", counts(results.iter().map(|result| result.predicted.len()))),
+        ("rows", counts(results.iter().map(|result| result.prediction.values.len()))),
         ("mae", floats(scores.iter().map(|scores| scores.mae))),
         ("rmse", floats(scores.iter().map(|scores| scores.rmse))),
         ("r", floats(scores.iter().map(|scores| scores.r))),

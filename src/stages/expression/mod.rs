@@ -20,8 +20,40 @@ impl Condition {
 
     /// The names of the columns that it reads, sorted.
     pub fn columns(&self) -> Vec<String> {
+        columns(&self.0)
+    }
+
+    /// The rows for which it is true.
+    pub fn matching_rows(&self, input: &Input) -> Result<Vec<u32>, StageError> {
+        Ok((0..)
+            .zip(truths(&self.0, input)?)
+            .filter(|&(_, truth)| truth == Some(true))
+            .map(|(row, _)| row)
+            .collect())
+    }
+}
+
+/// A checked expression that is a number for each row.
+pub struct Formula(Expr);
+
+impl Formula {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        parse::value(text).map(Self)
+    }
+
+    /// The names of the columns that it reads, sorted.
+    pub fn columns(&self) -> Vec<String> {
+        columns(&self.0)
+    }
+
+    pub fn values(&self, input: &Input) -> Result<Vec<f64>, StageError> {
+        numbers(&self.0, input)
+    }
+}
+
+fn columns(expr: &Expr) -> Vec<String> {
         let mut names = Vec::new();
-        let mut pending = vec![&self.0];
+        let mut pending = vec![expr];
         while let Some(expr) = pending.pop() {
             match expr {
                 Expr::Column(name) => names.push(name.clone()),
@@ -38,16 +70,6 @@ impl Condition {
         names.dedup();
         names
     }
-
-    /// The rows for which it is true.
-    pub fn matching_rows(&self, input: &Input) -> Result<Vec<u32>, StageError> {
-        Ok((0..)
-            .zip(truths(&self.0, input)?)
-            .filter(|&(_, truth)| truth == Some(true))
-            .map(|(row, _)| row)
-            .collect())
-    }
-}
 
 type Truths = Vec<Option<bool>>;
 

@@ -113,12 +113,20 @@ impl Expr {
 type Parsed = Result<Expr, String>;
 
 pub fn condition(text: &str) -> Parsed {
+    whole(text)?.condition()
+}
+
+pub fn value(text: &str) -> Parsed {
+    whole(text)?.value()
+}
+
+fn whole(text: &str) -> Parsed {
     let mut parser = Parser { tokens: tokens(text)?, next: 0, depth: 0 };
     let expr = parser.any()?;
     if parser.next < parser.tokens.len() {
         return Err(parser.expected("an operator, such as `and`,"));
     }
-    expr.condition()
+Ok(expr)
 }
 
 struct Parser<'a> {

@@ -1,10 +1,6 @@
-use std::sync::OnceLock;
-
 use super::*;
 use crate::chem::{Descriptor, Gaps, Molecule, MoleculeError};
-use crate::learn::sharing::{Sharing, Unshared};
-use crate::learn::{Progress, Silent};
-use crate::stages::contract::{Host, MakeBlock};
+use crate::stages::contract::MakeBlock;
 use crate::table::Structures;
 
 /// Reads a number. `check` refuses other text, and only `describe` refuses a negative one.
@@ -13,7 +9,7 @@ use crate::table::Structures;
 struct Number;
 
 fn number(molecule: &Molecule) -> Result<f64, MoleculeError> {
-    molecule.smiles.and_then(|text| text.parse().ok()).ok_or(MoleculeError::Periodic)
+    molecule.smiles.and_then(|text| text.parse().ok()).ok_or(MoleculeError::NoSmiles)
 }
 
 impl Descriptor for Number {
@@ -45,28 +41,6 @@ impl Descriptor for Number {
     }
 }
 
-struct Bare;
-
-impl Host for Bare {
-    fn progress(&self) -> &dyn Progress {
-        &Silent
-    }
-
-    fn sharing(&self) -> &dyn Sharing {
-        &Unshared
-    }
-
-    fn structure_sharing(&self) -> &dyn Sharing {
-        &Unshared
-    }
-
-    fn scratch(&self) -> Option<Vec<u8>> {
-        None
-    }
-
-    fn save_scratch(&self, _: &[u8]) {}
-}
-
 /// Collects the column `value`, from blocks of 150 rows.
 impl FeatureSink for Vec<f64> {
     fn write(&mut self, _: &[String], rows: usize, make: MakeBlock) -> Result<(), StageError> {
@@ -87,19 +61,8 @@ fn run(
 ) -> Result<(Vec<f64>, Output), StageError> {
     let mut cells: Vec<String> = (0..400).map(|row| row.to_string()).collect();
     bad.iter().for_each(|&(row, text)| cells[row] = text.into());
-    let input = Input {
-        rows: 400,
-        ids: None,
-        structures: Some(Structures::new(400, None, Some(table::texts(cells)))),
-        features: None,
-        shown: None,
-        copied: OnceLock::new(),
-        properties: Vec::new(),
-        target: None,
-        seed: None,
-        files: Vec::new(),
-        host: &Bare,
-    };
+    let structures = Some(Structures::new(400, None, Some(table::texts(cells))));
+    let input = Input { structures, ..Input::bare(400) };
     let mut values = Vec::new();
     let written =
         describe::<Number>(&is_fixed, Job { input: &input, sink: &mut values, on_invalid })?;

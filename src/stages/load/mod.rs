@@ -1,78 +1,48 @@
-//! `load`: molecules and their properties from a file.
+//! `load`: molecules and their properties from a file, a folder or an archive.
 
 mod columns;
+mod derive;
+mod exclude;
+mod ids;
+mod labels;
+mod members;
+mod params;
+mod references;
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use arrow_array::{Array, Int64Array, StringArray};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use arrow_array::cast::AsArray;
+use arrow_array::{Int64Array, StringArray};
 
 use super::contract::{
-    BadParameter, Compute, Gives, Input, Kind, Output, Property, Reads, Report, Role, Stage,
-    StageError, View,
+    Compute, Contents, Gives, Input, Output, Property, Reads, Report, Role, Stage, StageError, View,
 };
 use super::invalid::{self, OnInvalid};
 use crate::chem::BOHR;
-use crate::formats::{Format, Rejection, Sheet};
-use crate::table::{self, RecordBatch, Structures};
-use crate::wording::{count, excerpt, first_few, suggest};
+use crate::formats::{Place, Rejection, Sheet};
+use crate::table::{self, ArrayRef, RecordBatch, Structures};
+use crate::wording::{count, first_few, suggest};
+pub use params::{LengthUnit, Load};
 
-/// Reads molecules and their properties from a file.
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Load {
-    /// The file, plain or compressed with gzip, bzip2 or zstd.
-    #[serde(skip_serializing)]
-    #[schemars(extend("format" = "path"))]
-    path: PathBuf,
-    /// The format; by default the one in the file's name.
-    format: Option<Format>,
-    /// The column or key that names each molecule; by default `id`, else its name in a SMILES or XYZ file, else its position from 1.
-    id: Option<String>,
-    /// The column or key that holds SMILES; by default `smiles`, in any case.
-    smiles: Option<String>,
-    /// The unit of the file's coordinates.
-    #[serde(default)]
-    length_unit: LengthUnit,
-    /// The units of properties, such as { energy = "kcal/mol" }, to be shown beside results.
-    #[serde(default)]
-    units: BTreeMap<String, String>,
-    /// Whether a malformed record stops the stage, or goes to the table `rejected`.
-    #[serde(default)]
-    on_invalid: OnInvalid,
-}
+/// Why an input cannot be loaded, with the remedy.
+type Refusal = String;
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum LengthUnit {
-    #[default]
-    Angstrom,
-    Bohr,
-}
-
-impl Kind for Load {
-    const NAME: &'static str = "load";
-    const TAKES_INPUT: bool = false;
-
-    fn settle(&mut self) -> Result<(), BadParameter> {
-        let Some(format) = self.format.or_else(|| Format::of(&self.path)) else {
-            let message = "the file's name does not tell its format; set format = \"xyz\", \"csv\", \"smi\" or \"parquet\"";
-            return Err(BadParameter { key: "path", message: message.into() });
-        };
-        self.format = Some(if format == Format::Extxyz { Format::Xyz } else { format });
-        Ok(())
-    }
+/// The records that are kept.
+pub struct Molecules {
+    pub places: Vec<Place>,
+    pub ids: ArrayRef,
+    pub structures: Option<Structures>,
+    pub properties: Vec<(String, ArrayRef)>,
 }
 
 impl Stage for Load {
+    /// Checking hydrogens and subtracting free atoms read SMILES.
     fn version(&self) -> u32 {
-        1
+        crate::chem::with_perception(2)
     }
 
     fn reads(&self) -> Reads {
-        Reads { files: vec![self.path.clone()], ..Reads::default() }
+        Reads { files: self.files().into_iter().flatten().collect(), ..Reads::default() }
     }
 
     fn gives(&self) -> Gives {
@@ -86,132 +56,143 @@ impl Stage for Load {
 
 impl Compute for Load {
     fn run(&self, input: &Input) -> Result<Output, StageError> {
-        let sheet = self.format.expect("a settled format").read(input.file(0));
-        let mut sheet = sheet.map_err(|error| self.unreadable(error.to_string()))?;
-        columns::name_apart(&mut sheet);
-        let ids = columns::take_ids(&mut sheet, self.id.as_deref())
-            .map_err(|reason| self.unreadable(reason))?;
-        let kept = reject_bad_ids(&mut sheet, &ids);
-        self.check_rejections(&sheet, kept.len())?;
-
-        let all_rows = ids.len();
-        let keep = |table: RecordBatch| {
-            if kept.len() == all_rows { table } else { table::take(&table, &kept) }
+        let mut contents = input.files().iter();
+        let files = self.files();
+        let [source, labels, excluded, references] = files.each_ref().map(|files| files.as_ref().and_then(|_| contents.next()));
+        let refuse = |file: usize| {
+            let path = files[file].as_ref().or(files[0].as_ref()).map(ToString::to_string).unwrap_or_default();
+            move |reason| StageError::Unreadable { path, reason }
         };
-        let smiles = columns::find(&sheet, self.smiles.as_deref(), "smiles")
-            .map_err(|reason| self.unreadable(reason))?
-            .or_else(|| {
-                sheet.columns.iter().position(|(name, _)| Some(name) == sheet.smiles.as_ref())
-            });
-        let smiles = smiles.map(|index| (index, columns::as_text(&sheet.columns[index].1)));
-        if let Some(geometries) =
-            sheet.geometries.as_mut().filter(|_| self.length_unit == LengthUnit::Bohr)
-        {
-            geometries.scale(BOHR);
+        let (mut sheet, own_labels) = members::read(self, source.expect("a settled source")).map_err(refuse(0))?;
+        let ids = ids::take(&mut sheet, self.id.as_deref()).map_err(refuse(0))?;
+        let labels = labels.map(|file| members::read_labels(self, file)).transpose().map_err(refuse(1))?;
+        if let Some(labels) = labels.or(own_labels) {
+            labels::join(&mut sheet, &ids, labels, self).map_err(refuse(1))?;
         }
-        let structures = (sheet.geometries.is_some() || smiles.is_some()).then(|| {
-            let structures = Structures::new(
-                all_rows,
-                sheet.geometries.take(),
-                smiles.clone().map(|(_, text)| text),
-            );
-            Structures::from_batch(keep(structures.into_batch()))
-        });
-        let cells = keep(table::batch(all_rows, std::mem::take(&mut sheet.columns)));
-        let properties =
-            self.properties(&cells, smiles.map(|(index, _)| index), sheet.decimal_commas)?;
-        let ids = keep(table::batch(all_rows, [("id", Arc::new(ids) as _)])).column(0).clone();
+        let mut kept = ids::reject_bad(&mut sheet, &ids.values);
+        self.check_rejections(&sheet, kept.len()).map_err(refuse(0))?;
+        let valid = kept.len();
+        exclude::apply(self, excluded, &ids.values, &mut kept, &mut sheet.notes).map_err(refuse(2))?;
+        let mut molecules = self.molecules(&mut sheet, ids.values, &kept).map_err(refuse(0))?;
+        let references = references::resolve(self, references, &molecules).map_err(refuse(3))?;
+        references::subtract(&references, &mut molecules, &mut sheet.notes).map_err(refuse(0))?;
+        derive::apply(&self.formulas, &mut molecules).map_err(refuse(0))?;
+        let properties = self.with_units(molecules.properties).map_err(refuse(0))?;
 
         let rejected = sheet.rejected.len();
-        let report = Report { notes: sheet.notes, ..Report::default() }
+        let mut report = Report { notes: sheet.notes, ..Report::default() }
             .metric("rows", kept.len())
             .metric("rejected", rejected)
             .note_if(rejected > 0, || invalid::skipped_note(rejected))
             .table("rejected", rejected_table(&sheet.rejected));
-        Ok(Output {
-            main: View { ids: Some(ids), structures, properties, ..View::default() },
-            report,
-            ..Output::default()
-        })
+        if kept.len() < valid {
+            report = report.metric("excluded", valid - kept.len());
+        }
+        let main = View { ids: Some(molecules.ids), structures: molecules.structures, properties, ..View::default() };
+        Ok(Output { main, report, ..Output::default() })
     }
 }
 
 impl Load {
-    fn unreadable(&self, reason: String) -> StageError {
-        StageError::Unreadable { path: self.path.clone(), reason }
+    /// Takes the `kept` rows out of the sheet, as structures and typed properties.
+    fn molecules(&self, sheet: &mut Sheet, ids: StringArray, kept: &[u32]) -> Result<Molecules, Refusal> {
+        let all_rows = sheet.places.len();
+        let keep = |table: RecordBatch| if kept.len() == all_rows { table } else { table::take(&table, kept) };
+        let stated = || sheet.columns.iter().position(|(name, _)| Some(name) == sheet.smiles.as_ref());
+        let column = columns::find(sheet, self.smiles.as_deref(), "smiles")?.or_else(stated);
+        let smiles = column.map(|index| columns::as_text(&sheet.columns[index].1));
+        if let Some(geometries) = &mut sheet.geometries {
+            if self.length_unit == LengthUnit::Bohr && !sheet.converted {
+                geometries.scale(BOHR);
+            }
+            geometries.find_flaws(smiles.as_ref().map(|smiles| smiles.as_string()));
+        }
+        let structures = (sheet.geometries.is_some() || smiles.is_some())
+            .then(|| Structures::from_batch(keep(Structures::new(all_rows, sheet.geometries.take(), smiles).into_batch())));
+        let cells = keep(table::batch(all_rows, std::mem::take(&mut sheet.columns)));
+        let names = table::named_columns(&cells).map(|(name, _)| name.to_string());
+        Ok(Molecules {
+            places: kept.iter().map(|&row| sheet.places[row as usize].clone()).collect(),
+            ids: keep(table::batch(all_rows, [("id", Arc::new(ids) as _)])).column(0).clone(),
+            structures,
+            properties: names.zip(columns::typed(&cells, column, sheet.decimal_commas)).collect(),
+        })
     }
 
-    fn check_rejections(&self, sheet: &Sheet, kept: usize) -> Result<(), StageError> {
-        let faults =
-            || first_few(sheet.rejected.iter().map(|bad| format!("{}: {}", bad.place, bad.reason)));
-        let reason = match (kept, sheet.rejected.len()) {
+    fn check_rejections(&self, sheet: &Sheet, kept: usize) -> Result<(), Refusal> {
+        let faults = || listed(&sheet.rejected);
+        Err(match (kept, sheet.rejected.len()) {
             (0, 0) => "it holds no records; check `path` and `format`".into(),
             (_, 0) => return Ok(()),
             (_, bad) if self.on_invalid == OnInvalid::Fail => {
                 format!("it has {}; {}{}", count(bad, "invalid record"), invalid::REMEDY, faults())
             }
-            (0, _) => {
-                format!("none of its records is valid; check `path` and `format`{}", faults())
-            }
+            (0, _) => format!("none of its records is valid; check `path` and `format`{}", faults()),
             _ => return Ok(()),
-        };
-        Err(self.unreadable(reason))
+        })
     }
 
-    fn properties(
-        &self,
-        cells: &RecordBatch,
-        smiles: Option<usize>,
-        decimal_commas: bool,
-    ) -> Result<Vec<Property>, StageError> {
-        if let Some(unknown) = self.units.keys().find(|name| cells.column_by_name(name).is_none()) {
-            let hint = suggest(unknown, table::named_columns(cells).map(|(name, _)| name));
-            return Err(self.unreadable(format!(
-                "`units` names `{unknown}`, which is not a property here; {hint}"
-            )));
+    fn with_units(&self, properties: Vec<(String, ArrayRef)>) -> Result<Vec<Property>, Refusal> {
+        let names = || properties.iter().map(|(name, _)| name.as_str());
+        if let Some(unknown) = self.units.keys().find(|unit| names().all(|name| name != *unit)) {
+            return Err(format!("`units` names `{unknown}`, which is not a property here; {}", suggest(unknown, names())));
         }
-        let typed = columns::typed(cells, smiles, decimal_commas);
-        let property = |((name, _), values): ((&str, _), _)| Property {
-            unit: self.units.get(name).cloned(),
-            ..Property::new(name, values)
-        };
-        Ok(table::named_columns(cells).zip(typed).map(property).collect())
+        let property = |(name, values): (String, ArrayRef)| Property { unit: self.units.get(&name).cloned(), name, values };
+        Ok(properties.into_iter().map(property).collect())
     }
 }
 
-/// Rejects rows whose id is missing or was seen before, and gives the others.
-fn reject_bad_ids(sheet: &mut Sheet, ids: &StringArray) -> Vec<u32> {
-    let mut first_seen = HashMap::with_capacity(ids.len());
-    let mut kept = Vec::with_capacity(ids.len());
-    for (row, (id, &place)) in ids.iter().zip(&sheet.places).enumerate() {
-        let reason = match id
-            .filter(|id| !id.is_empty())
-            .map(|id| (id, *first_seen.entry(id).or_insert(row)))
-        {
-            Some((_, first)) if first == row => {
-                kept.push(row as u32);
-                continue;
-            }
-            Some((id, first)) => format!(
-                "its id \"{}\" is also that of {}; `id` can name another column",
-                excerpt(id),
-                sheet.places[first]
-            ),
-            None => "it has no id".into(),
-        };
-        sheet.rejected.push(Rejection { place, reason });
+impl Molecules {
+    fn property(&self, name: &str, key: &str) -> Result<&ArrayRef, Refusal> {
+        let found = self.properties.iter().find(|(known, _)| known == name).map(|(_, values)| values);
+        let hint = || suggest(name, self.properties.iter().map(|(name, _)| name.as_str()));
+        found.ok_or_else(|| format!("`{key}` uses `{name}`, which is not a property here; {}", hint()))
     }
-    sheet.rejected.sort_by_key(|bad| bad.place.record);
-    kept
+
+    /// Replaces any property of that name.
+    fn set(&mut self, name: &str, values: Vec<f64>) {
+        let values = table::floats(values);
+        match self.properties.iter_mut().find(|(known, _)| known == name) {
+            Some(property) => property.1 = values,
+            None => self.properties.push((name.into(), values)),
+        }
+    }
+
+    /// What `work` makes of the properties, with any rows at fault named by their place in the file.
+    fn compute<T>(&self, work: impl FnOnce(&Input) -> Result<T, StageError>) -> Result<T, Refusal> {
+        work(&Input { properties: self.properties.clone(), ..Input::bare(self.places.len()) }).map_err(|error| match &error {
+            StageError::Rows { cause, faults, .. } => {
+                let lines = first_few(faults.iter().map(|fault| format!("{}: {}", self.places[fault.row], fault.reason)));
+                format!("{cause}; correct the cell, or leave the record out with `exclude`{lines}")
+            }
+            _ => error.to_string(),
+        })
+    }
+}
+
+fn single_file(contents: &Contents) -> Result<bytes::Bytes, Refusal> {
+    match contents {
+        Contents::File(bytes) => crate::formats::archive::Unpacker::default().decompress(bytes.clone()).map_err(|error| error.to_string()),
+        Contents::Folder(_) => Err("it is not one file".into()),
+    }
+}
+
+fn text_file(contents: &Contents) -> Result<String, Refusal> {
+    crate::formats::text::lines(&single_file(contents)?).map_err(|error| error.to_string())
+}
+
+fn listed(rejected: &[Rejection]) -> String {
+    first_few(rejected.iter().map(|bad| format!("{}: {}", bad.place, bad.reason)))
 }
 
 fn rejected_table(rejected: &[Rejection]) -> RecordBatch {
-    let lines: Int64Array =
-        rejected.iter().map(|bad| bad.place.line.map(|line| line as i64)).collect();
+    let lines: Int64Array = rejected.iter().map(|bad| bad.place.line.map(|line| line as i64)).collect();
+    let members: StringArray = rejected.iter().map(|bad| bad.place.member.as_deref()).collect();
     let columns = [
         ("row", table::counts(rejected.iter().map(|bad| bad.place.record))),
         ("line", Arc::new(lines)),
         ("reason", table::texts(rejected.iter().map(|bad| &bad.reason))),
+        ("member", Arc::new(members)),
     ];
     table::batch(rejected.len(), columns)
 }

@@ -49,7 +49,7 @@ mod tests {
         geometries.push(Geometry {
             atomic_numbers: &[1, 8],
             positions: &[[0.0; 3], [1.0, 2.0, 3.0]],
-            periodic: true,
+            flaw: Some(crate::chem::Flaw::Periodic),
         });
         let wide = (0..70).map(|column| {
             (format!("c{column}"), floats((0..99).map(|row| f64::from(row % (column + 1)))))

@@ -50,6 +50,11 @@ pub struct KernelRidge {
     weights: Vec<f64>,
 }
 
+impl KernelRidge {
+    pub fn setting(&self) -> Setting {
+ self.setting }
+}
+
 impl Regressor for KernelRidge {
     type Params = KernelRidgeParams;
 

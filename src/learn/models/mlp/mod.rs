@@ -21,8 +21,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Regressor;
+use super::ridge::{Ridge, RidgeParams};
 use crate::learn::matrix::is_constant;
-use crate::learn::{LearnError, Matrix, Progress, Seed, simd};
+use crate::learn::{LearnError, Matrix, Progress, Seed, Subset, simd};
 use network::Network;
 pub use params::{Loss, MlpParams, Schedule};
 use product::Row;
@@ -41,7 +42,9 @@ pub struct Epoch {
 /// A trained network, with the scaling of its inputs and its target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mlp {
-    inputs: Inputs,
+/// If there is one, the network predicts its residuals.
+linear: Option<Ridge>,
+inputs: Inputs,
     target: Scaling,
     /// Has no layers when there was nothing to learn.
     trained: Trained,
@@ -57,59 +60,70 @@ impl Mlp {
     pub fn best_epoch(&self) -> usize {
         self.trained.best_epoch
     }
+
+    /// A network for each of `seeds`, all from one scaled copy of the rows.
+    pub fn fit_each(
+        params: &MlpParams,
+        features: &Subset,
+        target: &[f64],
+        seeds: &[Seed],
+        progress: &dyn Progress,
+    ) -> Result<Vec<Self>, LearnError> {
+        if target.is_empty() {
+            let (purpose, remedy) = ("a neural network".into(), "give it more molecules");
+            return Err(LearnError::TooFewRows { purpose, needed: 1, rows: 0, remedy });
+        }
+        progress.begin((params.epochs * seeds.len()) as u64, "epochs");
+        let mut target = target.to_vec();
+        let linear = params.linear.then(|| subtract_linear(features, &mut target)).transpose()?;
+        let (inputs, scaling) = (Inputs::fit(features), Scaling::of(&target));
+        let rows = inputs.encode(features, 0..features.rows());
+        let scores: Vec<f32> = target.iter().map(|&value| scaling.snapped_score(value)).collect();
+        let train = |&seed: &Seed| {
+            let trained = if inputs.width() == 0 || is_constant(&target) {
+                progress.advance(params.epochs as u64);
+                Trained::default()
+            } else {
+                simd::level().dispatch(Training { params, rows: &rows, target: &scores, seed, progress })?
+            };
+            Ok(Self { linear: linear.clone(), inputs: inputs.clone(), target: scaling, trained })
+        };
+        seeds.iter().map(train).collect()
+    }
+}
+
+/// Fits a ridge regression, and leaves its residuals in `target`.
+fn subtract_linear(features: &Subset, target: &mut [f64]) -> Result<Ridge, LearnError> {
+    let columns = features.to_columns();
+    let matrix = Matrix::new(features.rows(), columns.iter().map(Vec::as_slice).collect());
+    let ridge = Ridge::fit(&RidgeParams::default(), &matrix, target, Seed::new(0), &crate::learn::Silent)?;
+    target.iter_mut().zip(ridge.predict(&matrix)).for_each(|(label, fitted)| *label -= fitted);
+    Ok(ridge)
 }
 
 impl Regressor for Mlp {
     type Params = MlpParams;
 
-    fn fit(
-        params: &MlpParams,
-        features: &Matrix,
-        target: &[f64],
-        seed: Seed,
-        progress: &dyn Progress,
-    ) -> Result<Self, LearnError> {
-        if target.is_empty() {
-            let purpose = "a neural network".into();
-            return Err(LearnError::TooFewRows {
-                purpose,
-                needed: 1,
-                rows: 0,
-                remedy: "give it more molecules",
-            });
-        }
-        progress.begin(params.epochs as u64, "epochs");
-        let inputs = Inputs::fit(features);
-        let scaling = Scaling::of(target);
-        let trained = if inputs.width() == 0 || is_constant(target) {
-            progress.advance(params.epochs as u64);
-            Trained::default()
-        } else {
-            let rows = inputs.encode(features, 0..features.rows());
-            let target: Vec<f32> =
-                target.iter().map(|&value| scaling.snapped_score(value)).collect();
-            simd::level().dispatch(Training {
-                params,
-                rows: &rows,
-                target: &target,
-                seed,
-                progress,
-            })?
-        };
-        Ok(Self { inputs, target: scaling, trained })
+    fn fit(params: &MlpParams, features: &Matrix, target: &[f64], seed: Seed, progress: &dyn Progress) -> Result<Self, LearnError> {
+        Ok(Self::fit_each(params, &features.into(), target, &[seed], progress)?.remove(0))
     }
 
     fn predict(&self, features: &Matrix) -> Vec<f64> {
-        if self.trained.layers.is_empty() {
-            return vec![self.target.restore(0.0); features.rows()];
+        let mut predicted = if self.trained.layers.is_empty() {
+            vec![self.target.restore(0.0); features.rows()]
+        } else {
+            simd::level().dispatch(Prediction { model: self, features: &features.into() })
+        };
+        if let Some(linear) = &self.linear {
+            predicted.iter_mut().zip(linear.predict(features)).for_each(|(sum, term)| *sum += term);
         }
-        simd::level().dispatch(Prediction { model: self, features })
+        predicted
     }
 }
 
 struct Prediction<'a> {
     model: &'a Mlp,
-    features: &'a Matrix<'a>,
+    features: &'a Subset<'a>,
 }
 
 impl WithSimd for Prediction<'_> {

@@ -27,8 +27,10 @@ pub struct MlpParams {
     /// Decoupled (AdamW) decay: each step shrinks weights by this times the learning rate; the paper has 0.
     #[schemars(range(min = 0, max = 100))]
     pub weight_decay: f64,
-    /// How the learning rate changes during training.
+    /// How the learning rate changes during training; the QM7 paper keeps it constant.
     pub schedule: Schedule,
+    /// Whether a ridge regression is fitted first, and the network learns only what it leaves. It helps where the target is nearly a sum over atoms and bonds.
+    pub linear: bool,
 }
 
 impl Default for MlpParams {
@@ -41,7 +43,8 @@ impl Default for MlpParams {
             loss: Loss::Mae,
             validation: 0.1,
             weight_decay: 0.1,
-            schedule: Schedule::Constant,
+            schedule: Schedule::Cosine,
+linear: false,
         }
     }
 }

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::grid::Grid;
-use crate::learn::Matrix;
+use crate::learn::Subset;
+use crate::learn::matrix::is_constant;
 use crate::learn::stats::Scale;
 
 /// No training row lies further than this from the origin of an input.
@@ -95,10 +96,9 @@ fn extremes(values: &[f64]) -> (f64, f64) {
 pub struct Inputs(Vec<(usize, Scaling)>);
 
 impl Inputs {
-    pub fn fit(features: &Matrix) -> Self {
-        let columns = features.varying_columns().into_par_iter();
-        let mut inputs: Vec<_> =
-            columns.map(|column| (column, Scaling::of_input(features.column(column)))).collect();
+    pub fn fit(features: &Subset) -> Self {
+        let scalings = features.map_columns(|values| (!is_constant(values)).then(|| Scaling::of_input(values)));
+        let mut inputs: Vec<_> = (0..).zip(scalings).filter_map(|(column, scaling)| Some((column, scaling?))).collect();
         inputs.sort_by_key(|&(_, (_, zeros))| zeros);
         Self(inputs.into_iter().map(|(column, (scaling, _))| (column, scaling)).collect())
     }
@@ -108,17 +108,18 @@ impl Inputs {
     }
 
     /// The scaled rows, each after the 1 that multiplies the biases.
-    pub fn encode(&self, features: &Matrix, rows: Range<usize>) -> Grid {
+    pub fn encode(&self, features: &Subset, rows: Range<usize>) -> Grid {
         /// Rows transposed at a time: few enough that the lines being written stay in the cache.
         const BLOCK: usize = 256;
         let mut grid = Grid::zeros(rows.len(), self.width() + 1, 1);
         let stride = grid.stride();
         grid.values_mut().par_chunks_mut(BLOCK * stride).enumerate().for_each(|(index, block)| {
             let first = rows.start + index * BLOCK;
-            let mut scores = [0.0; BLOCK];
+            let part = first..rows.end.min(first + BLOCK);
+let (mut scores, mut buffer) = ([0.0; BLOCK], Vec::new());
             for (input, &(column, scaling)) in (1..).zip(&self.0) {
                 // Scoring apart from the scattered stores lets it run in vectors.
-                for (score, &value) in scores.iter_mut().zip(&features.column(column)[first..]) {
+                for (score, &value) in scores.iter_mut().zip(features.read(column, part.clone(), &mut buffer)) {
                     *score = (scaling.score(value) as f32).clamp(-INPUT_LIMIT, INPUT_LIMIT);
                 }
                 block

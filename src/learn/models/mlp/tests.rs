@@ -33,9 +33,8 @@ fn epochs(epochs: usize) -> MlpParams {
 }
 
 fn encoded(columns: &[Vec<f64>], target: &[f64]) -> (Grid, Vec<f32>) {
-    let features = Matrix::from_columns(columns);
-    (
-        Inputs::fit(&features).encode(&features, 0..target.len()),
+    let features = Subset::from(&Matrix::from_columns(columns));
+(Inputs::fit(&features).encode(&features, 0..target.len()),
         target.iter().map(|&value| value as f32).collect(),
     )
 }

@@ -1,0 +1,41 @@
+"""The peers of `cluster` on a graph: NetworKit's parallel Louvain, and igraph's Louvain and Leiden.
+
+`edges` is an (m, 2) array with each edge once. Building the peer's graph is not timed.
+"""
+
+import time
+
+import igraph
+import networkit
+import numpy as np
+
+
+def plm(nodes, edges, threads):
+    """Returns the seconds and the labels."""
+    networkit.setNumberOfThreads(threads)
+    graph = networkit.Graph(nodes)
+    graph.addEdges(tuple(np.ascontiguousarray(edges.T, dtype=np.uint64)))
+    start = time.perf_counter()
+    method = networkit.community.PLM(graph)
+    method.run()
+    return time.perf_counter() - start, np.array(method.getPartition().getVector())
+
+
+def igraph_louvain(nodes, edges):
+    """Returns the seconds and the labels of the last level."""
+    graph = igraph.Graph(nodes, edges)
+    start = time.perf_counter()
+    found = graph.community_multilevel()
+    return time.perf_counter() - start, np.array(found.membership)
+
+
+def igraph_leiden(nodes, edges):
+    """Returns the seconds and the labels, after igraph's default of two iterations."""
+    graph = igraph.Graph(nodes, edges)
+    start = time.perf_counter()
+    found = graph.community_leiden(objective_function="modularity")
+    return time.perf_counter() - start, np.array(found.membership)
+
+
+def modularity(nodes, edges, labels):
+    return igraph.Graph(nodes, edges).modularity(np.asarray(labels).tolist())
