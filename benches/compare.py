@@ -20,7 +20,7 @@ GROUPS = sorted(path.stem for path in (HERE / "groups").glob("*.py"))
 
 def build():
     """Returns the paths of the program and of the library benchmarks, by name."""
-    command = ["cargo", "build", "--release", "--bins", "--bench", "fitness", "--message-format=json-render-diagnostics"]
+    command = ["cargo", "build", "--release", "--bins", "--bench", "library", "--message-format=json-render-diagnostics"]
     lines = subprocess.run(command, cwd=HERE, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     return {line["target"]["name"]: line["executable"] for line in map(json.loads, lines) if line.get("executable")}
 

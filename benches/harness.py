@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -113,6 +114,24 @@ class Bench:
         pd.DataFrame(features).add_prefix("x").assign(y=target).to_parquet(path, index=False)
         return path
 
+    def library(self, task, features, last):
+        """The best seconds of a task of `library.rs` on these columns, and its answer."""
+        path = self.save(features.astype(float), last.astype(float))
+        time.sleep(1)  # The peers' threads spin for a while after their work.
+        result = json.loads(subprocess.check_output([self.programs["library"], task, path]))
+        return result["seconds"], result["answer"]
+
+    def qm9(self, **stages):
+        """The given stages below `scaled` and `components`: all of QM9's Mordred descriptors, and their PCA."""
+        above = dict(
+            molecules=dict(kind="load", path=self.find("qm9.csv.zst")),
+            descriptors=dict(kind="featurize", input="molecules", method="mordred"),
+            usable=dict(kind="prune", input="descriptors"),
+            scaled=dict(kind="zscore", input="usable"),
+            components=dict(kind="embed", input="scaled", method="pca", variance=0.99),
+        )
+        return Study(self, "u0_atom", above | stages)
+
     def study_of_arrays(self, features, target, **stages):
         """The given stages below `features`."""
         columns = [f"x{column}" for column in range(features.shape[1])]
@@ -134,7 +153,8 @@ class Validation:
     """One `cv-train` stage on features scaled once, so that a peer can be given the very same folds."""
 
     def __init__(self, bench, data_set, sample=None, **parameters):
-        study = bench.study(data_set, sample, model=dict(kind="cv-train", input="scaled", refit=False, **parameters))
+        model = dict(kind="cv-train", input="scaled", refit=False, **parameters)
+        study = bench.qm9(model=model) if data_set == "qm9-mordred" else bench.study(data_set, sample, model=model)
         result = study.time("model", after="scaled")
         self.study, self.seconds, self.metrics = study, result["seconds"], result["metrics"]
         self.features, table = study.matrix("scaled"), study.export("model")

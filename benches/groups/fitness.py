@@ -1,9 +1,5 @@
 """One evaluation of the genetic search's fitness: a Gamma test with 10 neighbours, all preparation included."""
 
-import json
-import subprocess
-import time
-
 import numpy as np
 from harness import Row
 
@@ -26,14 +22,12 @@ def rows(bench):
         ours, theirs, gap = [], {"faiss": [], "scikit-learn": []}, 0
         for _ in range(masks):
             chosen = features[:, np.sort(rng.choice(features.shape[1], width, replace=False))]
-            path = bench.save(chosen, target)
-            time.sleep(1)  # The peers' threads spin for a while after their work.
-            result = json.loads(subprocess.check_output([bench.programs["fitness"], path]))
-            ours.append(result["seconds"])
+            seconds, v_ratio = bench.library("gamma", chosen, target)
+            ours.append(seconds)
             for name, search in [("faiss", neighbors.faiss_neighbors), ("scikit-learn", neighbors.sklearn_neighbors)]:
                 seconds, squared, nearest = search(chosen, 10, bench.threads, repeats=1 if len(target) > 10_000 else 5)
                 theirs[name].append(seconds)
-            gap = max(gap, abs(neighbors.gamma_statistics(squared, nearest, target)[2] - result["v_ratio"]))
+            gap = max(gap, abs(neighbors.gamma_statistics(squared, nearest, target)[2] - v_ratio))
         peer = min(theirs, key=lambda name: np.mean(theirs[name]))
         answers = f"V-ratio within {gap:.0e} of scikit-learn's, which keeps equal rows as neighbours"
         yield Row(f"fitness: {case}", np.mean(ours), peer, np.mean(theirs[peer]), goal, answers)

@@ -8,7 +8,7 @@ THREADS = 1
 def rows(bench):
     from peers import mlp
 
-    ours = Validation(bench, "qm7", method="mlp", hidden=[20, 15], epochs=200, weight_decay=0)
+    ours = Validation(bench, "qm7", method="mlp", hidden=[20, 15], epochs=200, weight_decay=0, schedule="constant")
     peers = [
         ("JAX", lambda *data: mlp.jax_loop(*data[:3], seed=data[3]), None, 3),
         ("Keras (one fold, times 10)", lambda *data: mlp.keras_fit(*data[:3], steps_per_execution=180), 1, 30),

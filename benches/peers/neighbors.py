@@ -25,6 +25,17 @@ def faiss_neighbors(features, k, threads, repeats=3):
     return seconds, *_without_self(squared, rows)
 
 
+def radius_search(features, radius, threads, queries):
+    """The seconds of faiss and of scikit-learn for all rows, scaled up from the first `queries`."""
+    faiss.omp_set_num_threads(threads)
+    index = faiss.IndexFlatL2(features.shape[1])
+    single, double = (np.ascontiguousarray(features, dtype=kind) for kind in [np.float32, np.float64])
+    index.add(single)
+    model = NearestNeighbors(radius=radius, algorithm="brute", n_jobs=threads).fit(double)
+    searches = {"faiss": (lambda x: index.range_search(x, radius**2), single), "scikit-learn": (model.radius_neighbors, double)}
+    return {name: _fastest(search, x[:queries], threads, 1)[0] * len(x) / queries for name, (search, x) in searches.items()}
+
+
 def sklearn_neighbors(features, k, threads, repeats=3):
     """The faster of brute force and, with few columns, a k-d tree; in double precision."""
     points = np.ascontiguousarray(features, dtype=np.float64)

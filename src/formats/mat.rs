@@ -38,7 +38,7 @@ pub fn read(bytes: &[u8]) -> Result<Sheet, FormatError> {
         let (name, values) = (array.name(), values(array));
         let column = |values: &[f64]| floats(sheet.places.iter().map(|place| values[place.record - 1]));
         match array.size()[..] {
-            [folds @ 2.., _] if name == "P" && values.len() == molecules => {
+            [folds @ (2..), _] if name == "P" && values.len() == molecules => {
                 let mut fold_of = vec![f64::NAN; molecules];
                 for (cell, &molecule) in values.iter().enumerate() {
                     fold_of.get_mut(molecule as usize).into_iter().for_each(|fold| *fold = (cell % folds) as f64);
@@ -46,7 +46,7 @@ pub fn read(bytes: &[u8]) -> Result<Sheet, FormatError> {
                 sheet.columns.push((name.into(), column(&fold_of)));
             }
             [1, _] | [_, 1] if values.len() == molecules => sheet.columns.push((name.into(), column(&values))),
-            [rows, width @ 2..] if rows == molecules && rows.checked_mul(width) == Some(values.len()) => {
+            [rows, width @ (2..)] if rows == molecules && rows.checked_mul(width) == Some(values.len()) => {
                 let columns = (1..).zip(values.chunks(rows.max(1))).map(|(index, values)| (format!("{name}_{index}"), column(values)));
                 sheet.columns.extend(columns.collect::<Vec<_>>());
             }

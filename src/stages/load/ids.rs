@@ -71,7 +71,7 @@ fn member_names(sheet: &Sheet) -> Option<ArrayRef> {
 
 /// Names as ids. A record without one takes its position, and one whose name is taken adds it.
 fn ids_from_names(names: &StringArray, sheet: &mut Sheet) -> ArrayRef {
-    let mut taken = HashSet::with_capacity(names.len());
+    let mut taken = HashSet::with_capacity(sheet.places.len());
     let own: Vec<Option<&str>> =
         names.iter().map(|name| name.filter(|&name| taken.insert(name))).collect();
     let (mut unnamed, mut repeated) = (Vec::new(), Vec::new());
