@@ -15,12 +15,14 @@
 //! ```
 
 mod cache;
+pub mod chain;
 pub mod chem;
 pub mod cli;
 mod download;
 pub mod engine;
 mod formats;
 mod hex;
+mod history;
 pub mod learn;
 mod listing;
 pub mod pipeline;
@@ -29,3 +31,6 @@ pub mod stages;
 mod system;
 pub mod table;
 mod wording;
+
+#[cfg(fuzzing)]
+pub use stages::load::fuzzing;

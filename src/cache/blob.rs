@@ -86,8 +86,7 @@ impl Cache {
     pub fn holds(&self, blob: &Blob) -> bool {
         let path = self.blob_path(blob);
         let whole = fs::metadata(&path).is_ok_and(|file| file.len() == blob.size);
-        if !whole {
-            tracing::warn!(
+        if !whole && self.missed.lock().is_ok_and(|mut missed| missed.insert(blob.digest)) { tracing::warn!(
                 "the cached file {} is damaged or gone, and will be rebuilt",
                 path.display()
             );
@@ -118,7 +117,7 @@ impl Cache {
         store().map_err(|source| self.unwritable(source))
     }
 
-    fn blob_path(&self, blob: &Blob) -> PathBuf {
+    pub(super) fn blob_path(&self, blob: &Blob) -> PathBuf {
         self.path("blobs", &blob.digest).with_extension(match blob.encoding {
             Encoding::Parquet => "parquet",
             Encoding::State => "state",

@@ -17,7 +17,9 @@ pub enum CacheError {
         "{cause}; put a `filter` stage with `sample` above the stage that made it, compute fewer features, or read {path} with another program"
     )]
     TooLarge { path: PathBuf, cause: crate::system::TooLarge },
-    /// The file has been removed, so the node that made it runs again.
+    #[error("{0} is not a moldag cache; name a pipeline, or a cache with --cache")]
+Unmarked(PathBuf),
+/// The file has been removed, so the node that made it runs again.
     #[error("the cached file {path} is damaged or gone; run again to rebuild it")]
     Damaged { path: PathBuf },
 }

@@ -7,6 +7,9 @@
 //!     ├── records/ab/KEY       what a node gave; published last
 //!     ├── blobs/ab/DIGEST.*    tables and fitted states, named by the digest of their bytes
 //!     ├── scratch/ab/KEY       what only saves time
+//!     ├── runs/NUMBER          the history, a small file a run
+//!     ├── history/ab/DIGEST    each run's nodes, shared by runs that are alike
+//!     ├── leases/WRITER        the processes that are using the cache
 //!     ├── locks/KEY
 //!     └── tmp/
 //! ```
@@ -17,12 +20,16 @@
 mod blob;
 mod error;
 mod fingerprint;
+mod lease;
 mod lock;
+mod maintenance;
+mod runs;
 
+use std::collections::HashSet;
 use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use blake3::Hash;
 use serde::de::DeserializeOwned;
@@ -31,6 +38,7 @@ use tempfile::NamedTempFile;
 
 pub use blob::Blob;
 pub use error::CacheError;
+pub use maintenance::{Limits, Tally};
 pub use fingerprint::combined_digest;
 
 /// The layout that this program reads and writes.
@@ -48,6 +56,9 @@ pub struct Cache {
     /// Starts the names of this process's unfinished files.
     writer: String,
     prepared: OnceLock<()>,
+lease: OnceLock<Option<lease::Lease>>,
+/// The blobs whose loss has been reported.
+missed: Mutex<HashSet<Hash>>,
 }
 
 impl Cache {
@@ -63,11 +74,15 @@ impl Cache {
             root: root.into(),
             store: root.join(format!("v{FORMAT}")),
             writer: format!("{:016x}-", fastrand::u64(..) ^ u64::from(std::process::id())),
-            prepared: OnceLock::new(),
+            prepared: OnceLock::new(), lease: OnceLock::new(), missed: Mutex::default(),
         })
     }
 
-    pub fn has_record(&self, key: &Hash) -> bool {
+    pub fn root(&self) -> &Path {
+&self.root
+}
+
+pub fn has_record(&self, key: &Hash) -> bool {
         self.path("records", key).exists()
     }
 
@@ -97,6 +112,7 @@ impl Cache {
 
     /// Removes the files that this process has not finished, before it exits.
     pub fn abandon_unfinished(&self) {
+self.lease.get().into_iter().flatten().for_each(lease::Lease::end);
         for entry in fs::read_dir(self.store.join("tmp")).into_iter().flatten().flatten() {
             if entry.file_name().to_string_lossy().starts_with(&self.writer) {
                 fs::remove_file(entry.path()).ok();
@@ -111,14 +127,14 @@ impl Cache {
 
     fn read_sealed(&self, bucket: &str, key: &Hash) -> Option<Vec<u8>> {
         let path = self.path(bucket, key);
-        let mut bytes = fs::read(&path).ok()?;
-        let body = bytes.split_off(SEAL_LENGTH.min(bytes.len()));
-        if bytes != seal(key, &body).as_bytes() {
+        let (mut file, mut bytes) = (fs::File::open(&path).ok()?, Vec::new());
+        self.note_use(&file);
+        file.read_to_end(&mut bytes).ok()?;
+        unseal(key, bytes).or_else(|| {
             tracing::warn!("the cache entry {} is damaged, and will be rebuilt", path.display());
             fs::remove_file(&path).ok();
-            return None;
-        }
-        Some(body)
+            None
+        })
     }
 
     fn write_sealed(&self, bucket: &str, key: &Hash, body: &[u8]) -> Result<(), CacheError> {
@@ -133,13 +149,13 @@ impl Cache {
     /// Makes the folders and the marker, once.
     fn prepare(&self) -> io::Result<()> {
         if self.prepared.get().is_none() {
-            fs::create_dir_all(self.store.join("tmp"))?;
-            fs::create_dir_all(self.store.join("locks"))?;
+            for folder in ["tmp", "locks", "leases", "runs"] { fs::create_dir_all(self.store.join(folder))?; }
             fs::write(self.store.join(".gitignore"), "*\n")?;
             let mut marker = self.new_file()?;
             serde_json::to_writer(&mut marker, &Marker { format: FORMAT })?;
             finish(marker, &self.root.join(MARKER))?;
             self.prepared.set(()).ok();
+self.take_lease();
         }
         Ok(())
     }
@@ -165,13 +181,33 @@ fn seal(key: &Hash, body: &[u8]) -> String {
     format!("{}\n", blake3::keyed_hash(key.as_bytes(), body))
 }
 
+fn unseal(key: &Hash, mut bytes: Vec<u8>) -> Option<Vec<u8>> {
+    let body = bytes.split_off(SEAL_LENGTH.min(bytes.len()));
+    (bytes == seal(key, &body).as_bytes()).then_some(body)
+}
+
+/// Lets tests stop the process dead at the step of publishing that `MOLDAG_DIE_AT` numbers.
+fn publishing_step() {
+    #[cfg(debug_assertions)]
+    {
+        static STEPS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(1);
+        let step = STEPS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        if std::env::var("MOLDAG_DIE_AT").is_ok_and(|last| last == step.to_string()) {
+            #[cfg(unix)]
+            rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL).ok();
+        }
+    }
+}
+
 fn finish(file: NamedTempFile, path: &Path) -> io::Result<()> {
+publishing_step();
     match file.persist(path) {
         Err(refused) if refused.error.kind() == ErrorKind::NotFound => {
             fs::create_dir_all(path.parent().unwrap_or(path))?;
             refused.file.persist(path)?;
         }
         other => drop(other?),
-    }
-    Ok(())
+}
+publishing_step();
+Ok(())
 }

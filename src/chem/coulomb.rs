@@ -48,6 +48,8 @@ pub struct Coulomb {
 impl Descriptor for Coulomb {
     type Params = CoulombParams;
 
+const TAKES_ONLY_SEEN_ELEMENTS: bool = true;
+
     fn check(params: &CoulombParams, molecule: &Molecule) -> Result<(), MoleculeError> {
         params.check(molecule)
     }

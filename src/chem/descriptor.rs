@@ -66,6 +66,10 @@ pub type Gaps = Vec<&'static str>;
 pub trait Descriptor: Serialize + DeserializeOwned + Sync {
     type Params: Sync;
 
+    /// Whether a new molecule is refused for an element that the layout was not made from. It suits
+    /// columns that would take such a molecule, and give a model nothing to tell it by.
+    const TAKES_ONLY_SEEN_ELEMENTS: bool = false;
+
     /// The columns, if they do not depend on the data. Molecules then go straight to `describe`,
     /// unchecked, and `layout` is not called.
     fn fixed_layout(_params: &Self::Params) -> Option<Self> {

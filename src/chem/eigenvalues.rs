@@ -15,6 +15,8 @@ pub struct CoulombEigenvalues {
 impl Descriptor for CoulombEigenvalues {
     type Params = CoulombParams;
 
+const TAKES_ONLY_SEEN_ELEMENTS: bool = true;
+
     fn check(params: &CoulombParams, molecule: &Molecule) -> Result<(), MoleculeError> {
         params.check(molecule)
     }

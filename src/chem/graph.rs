@@ -235,11 +235,17 @@ impl Graph {
     }
 
     /// Orders bonds and rings by their atoms, so that nothing is left of how they were written.
+    /// Bonds that close rings come last, as they do when a SMILES is read.
     pub fn sorted(mut self) -> Self {
         let undirected = self.bonds.iter_mut().filter(|bond| bond.order != Order::Dative);
         undirected.for_each(|bond| bond.ends.sort_unstable());
         let mut bonds: Vec<usize> = (0..self.bonds.len()).collect();
-        bonds.sort_unstable_by_key(|&bond| self.bonds[bond].ends);
+        bonds.sort_unstable_by_key(|&bond| {
+            let [a, b] = self.bonds[bond].ends;
+            let (earlier, later) = (a.min(b), a.max(b));
+            let closes_ring = self.links(later).iter().any(|link| (earlier + 1..later).contains(&link.atom));
+            (closes_ring, later, earlier)
+        });
         let mut graph = self.select_bonds(&bonds);
         for ring in &mut graph.rings {
             ring.atoms.sort_unstable();

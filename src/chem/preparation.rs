@@ -1,9 +1,11 @@
 //! What is done to a molecule's graph before it is described.
 
+use std::cmp::Reverse;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::graph::Graph;
+use super::graph::{Graph, Link};
 use super::perception;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -51,9 +53,28 @@ impl AtomOrder {
         match self {
             Self::AsWritten => graph,
             Self::Canonical => {
-                let order = perception::canonical_order(&graph);
-                graph.select(&order).sorted()
+                let order = writing_order(&graph, &perception::canonical_order(&graph));
+graph.select(&order).sorted()
             }
         }
     }
+}
+
+/// The atoms as a canonical SMILES would list them: depth first from the lowest rank, side chains
+/// before rings, and multiple bonds first within a ring. Mordred's values depend on the order, and
+/// this one keeps them nearest to those that it gives for SMILES as programs write them.
+fn writing_order(graph: &Graph, by_rank: &[usize]) -> Vec<usize> {
+    let (mut ranks, mut is_written) = (vec![0; graph.size()], vec![false; graph.size()]);
+    by_rank.iter().enumerate().for_each(|(rank, &atom)| ranks[atom] = rank);
+    let (mut order, mut pending) = (Vec::with_capacity(graph.size()), Vec::from_iter(by_rank.iter().rev().copied()));
+    let mut next = Vec::new();
+    while let Some(atom) = pending.pop() {
+        if !std::mem::replace(&mut is_written[atom], true) {
+            order.push(atom);
+            next.extend(graph.links(atom).iter().filter(|link| !is_written[link.atom]));
+            next.sort_unstable_by_key(|link: &Link| (graph.bonds[link.bond].in_ring.then_some(Reverse(link.order.code())), ranks[link.atom]));
+            pending.extend(next.drain(..).rev().map(|link| link.atom));
+        }
+    }
+    order
 }

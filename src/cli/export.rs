@@ -1,17 +1,16 @@
 //! `moldag export`
 
 use std::collections::HashSet;
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
-use super::Failure;
-use super::progress::{Display, say};
+use super::progress::say;
 use super::session::{PipelineArgs, require_success};
-use crate::formats::csv;
-use crate::pipeline::{Node, Pipeline};
+use super::{Failure, output};
+use crate::engine::Everything;
+use crate::pipeline::Node;
 use crate::stages::Registry;
-use crate::stages::contract::Files;
-use crate::table::{self, RecordBatch, named_columns, parquet};
+use crate::table::{self, RecordBatch, named_columns};
 use crate::wording::{count, suggest};
 
 #[derive(clap::Args)]
@@ -26,11 +25,10 @@ pub struct Args {
     output: PathBuf,
 }
 
-type Writer = fn(&RecordBatch, &mut (dyn Write + Send)) -> io::Result<()>;
-
 pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
     let pipeline = args.pipeline.load(registry)?;
-    let write = writer(&args.output, &pipeline)?;
+    output::protect(&args.output, output::inputs(&pipeline))?;
+let write = output::table_writer(&args.output)?;
     let (stage, name) = args
         .table
         .split_once('.')
@@ -49,15 +47,14 @@ pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
             )));
         }
     }
-    let display = Display::new(&pipeline);
-    let engine = args.pipeline.engine(&pipeline, &display, false)?;
+    let display = args.pipeline.display(&pipeline, Vec::new());
+let engine = args.pipeline.engine(&display, &Everything)?;
     require_success(&pipeline, &engine.run(&nodes))?;
     let tables =
         nodes.iter().map(|&node| engine.table(node, name)).collect::<Result<Vec<_>, _>>()?;
     let nodes: Vec<&Node> = nodes.iter().map(|&node| pipeline.node(node)).collect();
     let table = with_sweep_columns(&nodes, &tables)?;
-    save(&table, write, &args.output)
-        .map_err(|error| Failure::Output(args.output.display().to_string(), error))?;
+    output::save(&args.output, |sink| write(&table, sink))?;
     let protocol =
         if nodes.iter().any(|node| node.refits() == Some(false)) { " (refit = false)" } else { "" };
     say(&format!(
@@ -70,28 +67,6 @@ pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
 
 fn table_names(node: &Node) -> impl Iterator<Item = &'static str> {
     node.gives.tables.iter().chain(node.gives.views).copied()
-}
-
-fn writer(output: &Path, pipeline: &Pipeline) -> Result<Writer, Failure> {
-    let inputs =
-        pipeline.nodes().flat_map(|node| &pipeline.node(node).reads.files).filter_map(Files::path).collect::<HashSet<_>>();
-    if output.canonicalize().is_ok_and(|output| {
-        inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == output))
-    }) {
-        return Err(Failure::Call(format!(
-            "{} is an input of the pipeline; export to another file",
-            output.display()
-        )));
-    }
-    match output.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref()
-    {
-        Some("parquet") => Ok(|table, sink| parquet::write(table, sink)),
-        Some("csv") => Ok(|table, sink| csv::write(table, sink)),
-        _ => Err(Failure::Call(format!(
-            "cannot tell the format of {}; end its name with .parquet or .csv",
-            output.display()
-        ))),
-    }
 }
 
 /// The sweep points' tables one below another, with a column for each swept key at the end.
@@ -116,15 +91,4 @@ fn with_sweep_columns(nodes: &[&Node], tables: &[RecordBatch]) -> Result<RecordB
         stacked.num_rows(),
         named_columns(&stacked).map(|(name, values)| (name.to_string(), values)).chain(swept),
     ))
-}
-
-/// A file of the same name is replaced only by a whole one.
-fn save(table: &RecordBatch, write: Writer, output: &Path) -> io::Result<()> {
-    let folder =
-        output.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    let mut file = BufWriter::new(crate::system::unfinished_file(folder, ".moldag-")?);
-    write(table, &mut file)?;
-    file.into_inner()?.persist(output)?;
-    Ok(())
 }

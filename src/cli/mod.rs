@@ -1,22 +1,34 @@
 //! The command line: a file a command. Results go to standard output, all else to standard error.
 
+mod cache;
 mod check;
+mod diff;
 mod export;
+mod init;
+mod output;
+mod plan;
+mod predict;
 mod progress;
 mod run;
+mod runs;
+mod save;
 mod session;
 mod show;
 mod stages;
 mod summary;
 mod terminal;
+mod units;
+mod watch;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::{ArgAction, Parser, Subcommand};
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 
+use crate::cache::CacheError;
+use crate::chain::ChainError;
 use crate::engine::RunError;
-use crate::pipeline::PipelineError;
+use crate::pipeline::{PipelineError, editor};
 use crate::stages::Registry;
 
 /// A workflow engine for molecular machine learning.
@@ -34,14 +46,33 @@ struct Cli {
 enum Command {
     /// Run a pipeline, doing only what is not cached
     Run(run::Args),
-    /// Check a pipeline without running it
+    /// Say what would run, and why, without running it
+Plan(plan::Args),
+/// Check a pipeline without running it
     Check(check::Args),
     /// Print cached results: of all stages, or of one in full
     Show(show::Args),
     /// Write a stage's table to a Parquet or CSV file, running what it needs
     Export(export::Args),
+    /// Predict for new molecules, from a pipeline's model or a saved one
+    Predict(predict::Args),
+    /// Write a model, with all that it needs, to one file
+    Save(save::Args),
+    /// List the runs that a cache has seen
+    Runs(runs::Args),
+    /// Show the parameters and metrics in which two runs differ
+    Diff(diff::Args),
+    /// Start a study: a pipeline, and molecules to try it on
+    Init(init::Args),
     /// Print the parameters of each kind of stage
     Stages(stages::Args),
+    /// Print the JSON schema of pipeline files, for editors
+    Schema,
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Measure, check or shrink a cache
+    #[command(subcommand)]
+    Cache(cache::Command),
 }
 
 /// Why a command ends with a status other than 0.
@@ -53,7 +84,11 @@ enum Failure {
     Call(String),
     #[error("error: {0}")]
     Run(#[from] RunError),
-    /// The stages' own errors, ready to print.
+    #[error("error: {0}")]
+Chain(#[from] ChainError),
+#[error("error: {0}")]
+Cache(#[from] CacheError),
+/// The stages' own errors, ready to print.
     #[error("{0}")]
     Stages(String),
     #[error("error: cannot write {0}: {1}")]
@@ -81,6 +116,20 @@ pub fn main_with(registry: &Registry) -> ExitCode {
         Command::Check(args) => check::run(&args, registry, out),
         Command::Show(args) => show::run(&args, registry, out),
         Command::Export(args) => export::run(&args, registry),
+        Command::Plan(args) => plan::run(&args, registry, out),
+        Command::Predict(args) => predict::run(&args, registry),
+        Command::Save(args) => save::run(&args, registry),
+        Command::Runs(args) => runs::run(&args, registry, out),
+        Command::Diff(args) => diff::run(&args, registry, out),
+        Command::Init(args) => init::run(&args, registry, out),
+        Command::Cache(command) => cache::run(&command, registry, out),
+        Command::Schema => writeln!(out, "{:#}", editor::schema(registry)).map_err(Failure::from),
+        Command::Completions { shell } => {
+            // The library panics if it cannot write, as into a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "moldag", &mut script);
+            out.write_all(&script).map_err(Failure::from)
+        }
         Command::Stages(args) => stages::run(&args, registry, out),
     };
     let flushed = out.flush().map_err(Failure::from);
@@ -91,7 +140,7 @@ pub fn main_with(registry: &Registry) -> ExitCode {
         }
         Err(failure) => {
             writeln!(io::stderr(), "{failure}").ok();
-            ExitCode::from(if matches!(failure, Failure::Pipeline(_) | Failure::Call(_)) {
+            ExitCode::from(if matches!(failure, Failure::Pipeline(_) | Failure::Call(_) | Failure::Cache(CacheError::Unmarked(_)) | Failure::Chain(ChainError::NotAModel(_) | ChainError::Inapplicable(_))) {
                 2
             } else {
                 1

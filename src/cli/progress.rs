@@ -1,6 +1,7 @@
 //! Progress and logs on standard error: bars on a terminal, plain lines elsewhere.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
@@ -8,9 +9,11 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 use tracing::Level;
 
-use crate::engine::{NodeResult, Observer, Status};
+use crate::cache::Cache;
+use crate::engine::{Description, NodeResult, Observer, Status};
+use crate::history::{Entry, Past};
 use crate::learn::Progress;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{NodeId, Pipeline};
 
 /// Work that ends sooner gets no bar.
 const BAR_DELAY: Duration = Duration::from_millis(150);
@@ -57,17 +60,41 @@ pub fn start_logging(verbosity: u8) {
 }
 
 pub struct Display<'a> {
-    pipeline: &'a Pipeline,
+    pub pipeline: &'a Pipeline,
+    pub cache: PathBuf,
+    pub forced: Vec<NodeId>,
     on_terminal: bool,
+    /// Read only once a node has to be explained.
+    past: OnceLock<Option<Past>>,
+    reasons: Vec<OnceLock<String>>,
 }
 
 impl<'a> Display<'a> {
-    pub fn new(pipeline: &'a Pipeline) -> Self {
-        Self { pipeline, on_terminal: io::stderr().is_terminal() }
+    pub fn new(pipeline: &'a Pipeline, cache: PathBuf, forced: Vec<NodeId>) -> Self {
+        let reasons = pipeline.nodes().map(|_| OnceLock::new()).collect();
+        Self { pipeline, cache, forced, on_terminal: io::stderr().is_terminal(), past: OnceLock::new(), reasons }
+    }
+
+    pub fn past(&self) -> Option<&Past> {
+        self.past.get_or_init(|| Some(Past::read(&Cache::open(&self.cache).ok()?, self.pipeline))).as_ref()
+    }
+
+    /// Why the node ran, if it did.
+    pub fn reason(&self, node: NodeId) -> Option<&String> {
+        self.reasons[node.index()].get()
     }
 }
 
 impl Observer for Display<'_> {
+    fn running(&self, node: NodeId, description: &Description, in_folds: bool) {
+        let Some(past) = self.past() else { return };
+        let entry = Entry::new(self.pipeline, node, description.clone());
+        let reason = self.reasons[node.index()].get_or_init(|| past.reason(&entry, self.forced.contains(&node), in_folds));
+        if past.of(&entry).is_some() {
+            say(&format!("{}: {reason}", self.pipeline.node(node).label()));
+        }
+    }
+
     fn started(&self, label: &dyn Fn() -> String) -> Box<dyn Progress + Send + '_> {
         Box::new(Task {
             label: label(),

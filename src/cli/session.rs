@@ -1,16 +1,17 @@
 //! What every command that takes a pipeline shares.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Failure;
 use super::progress::Display;
-use crate::engine::{Engine, NodeResult, Options};
-use crate::pipeline::Pipeline;
+use crate::cache::Cache;
+use crate::engine::{Engine, Gate, NodeResult, Options};
+use crate::pipeline::{NodeId, Pipeline};
 use crate::stages::Registry;
 
 /// The status of a program that Ctrl-C stopped, by the shells' convention.
-const INTERRUPTED: i32 = 130;
+pub const INTERRUPTED: i32 = 130;
 
 #[derive(clap::Args)]
 pub struct PipelineArgs {
@@ -19,12 +20,61 @@ pub struct PipelineArgs {
     /// Override a parameter, as in network.epochs=50 or seed=2
     #[arg(long = "set", value_name = "STAGE.KEY=VALUE")]
     overrides: Vec<String>,
+    #[command(flatten)]
+    pub cache: CacheArgs,
+    /// The number of threads [default: one a core]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub jobs: Option<u16>,
+}
+
+#[derive(clap::Args)]
+pub struct CacheArgs {
     /// The cache folder, instead of the pipeline's own
     #[arg(long, value_name = "DIR", env = "MOLDAG_CACHE")]
     cache: Option<std::ffi::OsString>,
-    /// The number of threads [default: one a core]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
-    jobs: Option<u16>,
+}
+
+impl CacheArgs {
+    pub fn folder(&self, pipeline: &Pipeline) -> PathBuf {
+        self.chosen().unwrap_or_else(|| pipeline.cache().into())
+    }
+
+    fn chosen(&self) -> Option<PathBuf> {
+        self.cache.as_ref().filter(|folder| !folder.is_empty()).map(PathBuf::from)
+    }
+
+    /// For commands that need no pipeline. By default it is that of `pipeline.toml`, or else `cache`.
+    pub fn open(&self, pipeline: Option<&Path>, registry: &Registry) -> Result<Cache, Failure> {
+        let usual = || Some(Pipeline::load(Path::new("pipeline.toml"), &[], registry).ok()?.cache().into());
+        let root = match (self.chosen(), pipeline) {
+            (Some(root), _) => root,
+            (None, Some(folder)) if folder.is_dir() => folder.into(),
+            (None, Some(file)) => Pipeline::load(file, &[], registry)?.cache().into(),
+            (None, None) => usual().unwrap_or("cache".into()),
+        };
+        let cache = Cache::open(&root)?;
+        cache.require_marker()?;
+        Ok(cache)
+    }
+}
+
+/// Which nodes a run or a plan is about.
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Only these stages, and what they need
+    #[arg(value_name = "STAGE")]
+    stages: Vec<String>,
+    /// Run this stage even if it is cached
+    #[arg(long, value_name = "STAGE")]
+    force: Vec<String>,
+}
+
+impl Selection {
+    /// The wanted nodes, and the forced ones.
+    pub fn nodes(&self, pipeline: &Pipeline) -> Result<(Vec<NodeId>, Vec<NodeId>), Failure> {
+        let of = |stages: &[String]| stages.iter().map(|stage| pipeline.nodes_of(stage)).collect::<Result<Vec<_>, _>>().map(|nodes| nodes.concat());
+        Ok((if self.stages.is_empty() { pipeline.nodes().collect() } else { of(&self.stages)? }, of(&self.force)?))
+    }
 }
 
 impl PipelineArgs {
@@ -32,18 +82,14 @@ impl PipelineArgs {
         Ok(Pipeline::load(&self.pipeline, &self.overrides, registry)?)
     }
 
+    pub fn display<'a>(&self, pipeline: &'a Pipeline, forced: Vec<NodeId>) -> Display<'a> {
+        Display::new(pipeline, self.cache.folder(pipeline), forced)
+    }
+
     /// An engine that Ctrl-C stops at once. What it has finished by then is in the cache already.
-    pub fn engine<'a>(
-        &self,
-        pipeline: &'a Pipeline,
-        display: &'a Display,
-        cached_only: bool,
-    ) -> Result<Engine<'a>, Failure> {
-        let cache = self.cache.as_ref().filter(|folder| !folder.is_empty()).map(PathBuf::from);
-        let engine = Engine::new(
-            pipeline,
-            Options { cache, jobs: self.jobs.map(usize::from), cached_only, observer: display },
-        )?;
+    pub fn engine<'a>(&self, display: &'a Display, gate: &'a dyn Gate) -> Result<Engine<'a>, Failure> {
+        let (cache, jobs) = (Some(display.cache.clone()), self.jobs.map(usize::from));
+        let engine = Engine::new(display.pipeline, Options { cache, jobs, gate, forced: display.forced.clone(), observer: display })?;
         let cleanup = engine.cleanup();
         let handler = ctrlc::set_handler(move || {
             super::progress::clear();

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::progress::{Display, say};
+use super::progress::say;
 use super::session::{PipelineArgs, require_success};
 use super::terminal::{print_head, print_markdown};
 use super::{Failure, summary};
-use crate::engine::{Engine, NodeResult, Status};
+use crate::engine::{Engine, NodeResult, Nothing, Status};
 use crate::formats::csv;
 use crate::pipeline::Pipeline;
 use crate::results::{Listing, leaderboard, readable_leaderboard};
@@ -49,8 +49,8 @@ pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), 
         Some(stage) => pipeline.nodes_of(stage)?,
         None => pipeline.nodes().collect(),
     };
-    let display = Display::new(&pipeline);
-    let engine = args.pipeline.engine(&pipeline, &display, true)?;
+    let display = args.pipeline.display(&pipeline, Vec::new());
+let engine = args.pipeline.engine(&display, &Nothing)?;
     let all = engine.run(&wanted);
     let results: Vec<NodeResult> =
         all.iter().filter(|result| wanted.binary_search(&result.node).is_ok()).cloned().collect();

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::Failure;
+use super::progress::Display;
 use super::terminal::print_table;
 use crate::engine::{NodeResult, Status};
 use crate::pipeline::Pipeline;
@@ -13,11 +14,7 @@ use crate::wording::{count, metric};
 
 pub fn print_json(
     out: &mut dyn Write,
-    pipeline: &Pipeline,
-    results: &[NodeResult],
-) -> io::Result<()> {
-    let entry = |result: &NodeResult| {
-        let node = pipeline.node(result.node);
+    display: &Display, results: &[NodeResult]) -> io::Result<()> { let entry = |result: &NodeResult| { let node = display.pipeline.node(result.node);
         let mut entry = json!({
             "stage": node.name,
             "kind": node.kind,
@@ -27,7 +24,8 @@ pub fn print_json(
             "metrics": result.metrics,
         });
         let optional = [
-            ("target", node.target.clone().map(Value::from)),
+            ("reason", display.reason(result.node).cloned().map(Value::from)),
+("target", node.target.clone().map(Value::from)),
             ("unit", result.unit.clone().map(Value::from)),
             ("refit", node.refits().map(Value::from)),
             ("notes", (!result.notes.is_empty()).then(|| result.notes.clone().into())),

@@ -67,7 +67,7 @@ fn read_parts<'a>(node: &'a Node, frame: &'a Frame, withheld: &[Slot]) -> Result
     let wholes = [
 (reads.shape == Shape::Graph, Slot::Edges, &frame.edges, "edges"),
         (reads.ids || features.len() < others.len(), Slot::Ids, &frame.ids, "ids"),
-        (reads.features || !features.is_empty(), Slot::Features, &frame.features, "features"),
+        (reads.features || !features.is_empty() || (reads.features_if_any && frame.features.is_some()), Slot::Features, &frame.features, "features"),
         (
             reads.structures || (reads.structures_if_any && frame.structures.is_some()),
             Slot::Structures,

@@ -15,9 +15,7 @@ use super::scheduler::Next;
 use super::stream::Streamed;
 use super::{Engine, RunError};
 use crate::pipeline::{InputRef, Node, NodeId};
-use crate::stages::contract::{FeatureSink, Input, Learner, Output, Role, StageError};
-
-type Run<'a> = dyn Fn(&Input, &mut dyn FeatureSink) -> Result<Output, StageError> + 'a;
+use crate::stages::contract::{FeatureFlow, Learner, Role};
 
 /// A node's inputs as one table.
 #[derive(Clone)]
@@ -50,12 +48,7 @@ let mut frame = own.clone();
             }
             let input = Gathered { frame, own, notes };
             let record = match self.pipeline.node(node).stage.role() {
-                Role::Compute(stage) => {
-                    self.compute(node, &input.frame, &|input, _| stage.run(input))?
-                }
-                Role::Stream(stage) => {
-                    self.compute(node, &input.frame, &|input, sink| stage.run(input, sink))?
-                }
+                Role::Compute(_) | Role::Stream(_) => self.compute(node, &input.frame, None)?,
                 Role::Learn(learner) => self.learn(node, learner, &input.frame)?,
                 Role::Validate(model) => return self.validate(node, model, input),
             };
@@ -116,14 +109,26 @@ let mut frame = own.clone();
             };
             main.features = Some(source.into_part(Some(features.content)));
         }
+        let has_learned_input = input.frame.features.as_ref().is_some_and(|features| features.is_learned);
+        if let (FeatureFlow::Mapped, true, Some(Stored { content, blob: Some(stored), .. })) = (node.gives.features, has_learned_input, record.main.features) {
+            let source = Source::Mapped { node: id, input: input.frame.clone(), rows: record.main.rows.map(|rows| rows.content), stored };
+            main.features = Some(source.into_part(Some(content)));
+        }
         Finished { input, main, record }
     }
 
-    fn compute(&self, node: NodeId, frame: &Frame, run: &Run) -> Result<Record, RunError> {
+    pub(super) fn compute(&self, node: NodeId, frame: &Frame, fold: Option<(NodeId, u32)>) -> Result<Record, RunError> {
         let description = self.describe(node, frame, &|part| self.content(part))?;
-        self.cached_for(node, &description, || {
+        if fold.is_none() {
+            self.state(node).description = Some(description.clone());
+        }
+        self.cached_for(node, fold, &description, || {
             let mut sink = Streamed::new(self);
-            let output = self.call(Call::new(node, frame, &description), |input| run(input, &mut sink))?;
+            let output = self.call(Call::new(node, frame, &description), |input| match self.pipeline.node(node).stage.role() {
+                Role::Compute(stage) => stage.run(input),
+                Role::Stream(stage) => stage.run(input, &mut sink),
+                _ => unreachable!("learners and models have steps of their own"),
+            })?;
             let mut record = self.store_output(output, frame.rows)?;
             record.main.features = sink.stored.or(record.main.features);
             Ok(record)
@@ -137,8 +142,8 @@ let mut frame = own.clone();
         frame: &Frame,
     ) -> Result<Record, RunError> {
         let description = self.describe(node, frame, &|part| self.content(part))?;
-        self.cached_for(node, &description, || {
-            let fitted =
+        self.state(node).description = Some(description.clone());
+self.cached_for(node, None, &description, || { let fitted =
                 self.call(Call::new(node, frame, &description), |input| learner.fit(input))?;
             let state = self.cache.store_state(&fitted.state)?;
             let applied = self.load(

@@ -67,7 +67,7 @@ impl Engine<'_> {
         let name = checksum.map_or_else(|| blake3::hash(url.as_bytes()).to_string(), str::to_lowercase);
         let description = Description::step("download").with("file", name);
         let record = self.cached(&description, || {
-            if self.cached_only {
+            if !self.gate.admits_downloads() {
                 return Err(RunError::NotCached);
             }
             let progress = self.observer.started(&|| format!("{}, download", node.label()));

@@ -18,7 +18,7 @@ use super::error::contained;
 use super::execute::{Gathered, Step};
 use super::frame::{Frame, Part, Recipe, Source};
 use super::key::Description;
-use super::record::Record;
+use super::record::{Record, Stored};
 use super::scheduler::{Job, Next};
 use super::{Engine, RunError};
 use crate::learn::Progress;
@@ -36,7 +36,9 @@ struct Validation<'e> {
     model: &'e dyn Model,
     input: Gathered,
     description: Description,
-    assignment: Vec<u32>,
+/// Whether it or a stage above it is forced, so that the pooled record may be out of date.
+forced: bool,
+assignment: Vec<u32>,
     target: Vec<f64>,
     results: Vec<OnceLock<Record>>,
     failure: OnceLock<RunError>,
@@ -47,7 +49,8 @@ struct Validation<'e> {
 
 /// The state of one fold's walk up the tree.
 struct Refit<'a> {
-    fold: u32,
+model: NodeId,
+fold: u32,
     held_out: HashSet<&'a str>,
     /// Both arms of a diamond reach the same recipe.
     done: HashMap<*const Recipe, Part>,
@@ -67,7 +70,9 @@ impl Engine<'_> {
             if model.refits() { self.unfitted(part, &known) } else { self.content(part) }
         };
         let description = self.describe(node, &input.frame, &identify)?.with("step", "pool");
-        if let Some(record) = self.lookup(&description) {
+        self.state(node).description = Some(description.clone());
+        let forced = !self.forced.is_empty() && self.pipeline.with_ancestors(&[node]).iter().any(|above| self.forced.contains(above));
+        if let Some(record) = (!forced).then(|| self.lookup(&description)).flatten() {
             return Ok(Step::Finished(input, record.into()));
         }
         let call =
@@ -82,10 +87,7 @@ impl Engine<'_> {
             node,
             model,
             input,
-            description,
-            assignment,
-            target,
-            results,
+            description, forced, assignment, target, results,
             failure: OnceLock::new(),
             filled: AtomicUsize::new(0),
             progress,
@@ -99,25 +101,6 @@ impl Engine<'_> {
             parts,
             then: Box::new(move || self.step(node, move || self.pool(&shared))),
         }))
-    }
-
-    /// A finished model's rules or formula, fitted on all rows, if it is of a kind that has any.
-    pub fn explanation(&self, node: NodeId) -> Result<Option<String>, RunError> {
-        self.with_finished(node, |finished| {
-            let model = match self.pipeline.node(node).stage.role() {
-                Role::Validate(model) if model.is_explainable() => model,
-                _ => return Ok(None),
-            };
-            let frame = &finished.input.frame;
-            let description =
-                self.describe(node, frame, &|part| self.content(part))?.with("step", "explain");
-            let mut record = self.cached(&description, || {
-                let text =
-                    self.call(Call::new(node, frame, &description), |input| model.explain(input))?;
-                Ok(Record { notes: vec![text], ..Record::default() })
-            })?;
-            Ok(record.notes.pop())
-        })
     }
 
     /// Names features by their unfitted sources and the learners on the way. The all-rows output
@@ -149,7 +132,9 @@ impl Engine<'_> {
         if shared.failure.get().is_none() {
             match contained(|| self.run_fold(shared, fold)) {
                 Ok(record) => drop(shared.results[fold as usize].set(record)),
-                Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}")))),
+                // The gate is to hear of every fold.
+Err(RunError::NotCached) => {}
+Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}")))),
             }
             shared.progress.advance(1);
         }
@@ -167,12 +152,11 @@ impl Engine<'_> {
                 held_out.iter().map(|&row| ids.as_string::<i32>().value(row as usize)).collect();
             frame = self.refit_frame(
                 &frame,
-                &mut Refit { fold, held_out, done: HashMap::new(), filled: &shared.filled },
+                &mut Refit { model: node, fold, held_out, done: HashMap::new(), filled: &shared.filled },
             )?;
         }
         let description = self.timed(node, || self.describe_fold(node, &frame, &training, fold))?;
-        self.cached_for(node, &description, || {
-            let target = training.iter().map(|&row| shared.target[row as usize]).collect();
+        self.cached_for(node, Some((node, fold)), &description, || { let target = training.iter().map(|&row| shared.target[row as usize]).collect();
             let labels = self.pipeline.node(node).target.as_deref().map(Slot::Property);
             let withheld = &labels.into_iter().chain([Slot::Structures]).collect::<Vec<_>>();
             let call = Call { fold: Some(fold), withheld, ..Call::new(node, &frame, &description) };
@@ -241,6 +225,12 @@ impl Engine<'_> {
                 };
                 self.fit_in_fold(*node, input, refit).map_err(|error| error.within(context))?
             }
+            Source::Mapped { node, input, rows, .. } => {
+                let view = self.compute(*node, &self.refit_frame(input, refit)?, Some((refit.model, refit.fold)))?.main;
+                let part = view.features.filter(|_| view.rows.map(|rows| rows.content) == *rows).and_then(Stored::part);
+                let stage = &self.pipeline.node(*node).name;
+                part.ok_or_else(|| RunError::Input(format!("`{stage}` keeps other rows than it does outside the folds; drop rows with a `filter` stage instead")))?
+            }
             _ => part.clone(),
         };
         refit.done.insert(Arc::as_ptr(part), refitted.clone());
@@ -257,8 +247,7 @@ impl Engine<'_> {
         let (training, held_out): (Vec<u32>, Vec<u32>) =
             (0..input.rows as u32).partition(is_training);
         let description = self.describe_fold(node, &input, &training, refit.fold)?;
-        let record = self.cached_for(node, &description, || {
-            let call = Call {
+        let record = self.cached_for(node, Some((refit.model, refit.fold)), &description, || { let call = Call {
                 rows: Some(&training),
                 fold: Some(refit.fold),
                 ..Call::new(node, &input, &description)
@@ -295,13 +284,9 @@ impl Engine<'_> {
             return Err(error.clone());
         }
         let frame = &shared.input.frame;
-        let record = self.cached(&shared.description, || {
-            let results = shared
-                .results
-                .iter()
-                .filter_map(OnceLock::get)
-                .map(|record| self.fold_result(record));
-            let results = results.collect::<Result<Vec<_>, _>>()?;
+        let records: Vec<&Record> = shared.results.iter().map(OnceLock::get).collect::<Option<_>>().ok_or(RunError::NotCached)?;
+        let record = self.cached_unless(shared.forced, &shared.description, || {
+            let results = records.iter().map(|record| self.fold_result(record)).collect::<Result<Vec<_>, _>>()?;
             let call = Call {
                 withheld: &[Slot::Features],
                 ..Call::new(shared.node, frame, &shared.description)
@@ -315,7 +300,8 @@ impl Engine<'_> {
                     count(filled, "missing value")
                 )
             });
-            self.store_output(Output { report, ..output }, frame.rows)
+            let seconds = records.iter().map(|record| record.seconds).sum::<f64>() / records.len() as f64;
+Ok(Record { seconds, ..self.store_output(Output { report, ..output }, frame.rows)? })
         })?;
         Ok(Step::Finished(shared.input.clone(), record.into()))
     }

@@ -37,6 +37,8 @@ pub enum Source {
         state: Blob,
         stored: Option<Blob>,
     },
+    /// What a stage made of learned features, row by row. `rows` names its selection, if it has one.
+    Mapped { node: NodeId, input: Frame, rows: Option<Hash>, stored: Blob },
 }
 
 impl Source {
@@ -45,7 +47,7 @@ impl Source {
             Self::Stored { .. } => false,
             Self::Taken { from, .. } => from.is_learned,
             Self::Joined(members) => members.iter().any(|(_, member)| member.is_learned),
-            Self::Learned { .. } => true,
+            Self::Learned { .. } | Self::Mapped { .. } => true,
         };
         Arc::new(Recipe {
             source: self,

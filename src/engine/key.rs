@@ -44,6 +44,10 @@ impl Description {
         description
     }
 
+    pub fn entries(&self) -> &Map<String, Value> {
+        &self.0
+    }
+
     pub fn key(&self) -> Hash {
         blake3::hash(self.to_string().as_bytes())
     }

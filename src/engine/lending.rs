@@ -82,9 +82,7 @@ impl Host for Lent<'_> {
 }
 
 impl Engine<'_> {
-    fn scratch(&self, _node: NodeId, key: &Hash) -> Option<Vec<u8>> {
-        self.cache.scratch(key)
-    }
+    fn scratch(&self, node: NodeId, key: &Hash) -> Option<Vec<u8>> { if self.forced.contains(&node) { None } else { self.cache.scratch(key) } }
 }
 
 impl Sharing for About<'_> {

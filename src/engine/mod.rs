@@ -17,8 +17,10 @@ mod call;
 mod error;
 mod execute;
 mod files;
+mod fitted;
 mod folds;
 mod frame;
+mod gate;
 mod join;
 mod key;
 mod lending;
@@ -29,12 +31,16 @@ mod results;
 mod scheduler;
 mod stream;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use error::RunError;
+pub(crate) use error::contained;
+pub(crate) use files::read as read_files;
+pub use gate::{Everything, Gate, Nothing, Work};
+pub use key::Description;
 pub use results::{NodeResult, Status};
 
 use crate::cache::Cache;
@@ -60,6 +66,9 @@ pub trait Observer: Sync {
         Box::new(Silent)
     }
 
+    /// A node turns out to have work to do: on all rows, or else only in folds.
+    fn running(&self, _node: NodeId, _description: &Description, _in_folds: bool) {}
+
     fn finished(&self, _result: &NodeResult) {}
 }
 
@@ -70,14 +79,16 @@ pub struct Options<'a> {
     pub cache: Option<PathBuf>,
     /// The number of threads; by default one a core. It changes no result.
     pub jobs: Option<usize>,
-    /// Runs no stage: one whose result is not cached is skipped.
-    pub cached_only: bool,
+    /// Decides which of the work that is not cached is done. A node with other work left is skipped.
+pub gate: &'a dyn Gate,
+/// Nodes that run even if they are cached.
+pub forced: Vec<NodeId>,
     pub observer: &'a dyn Observer,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { cache: None, jobs: None, cached_only: false, observer: &Silent }
+        Self { cache: None, jobs: None, gate: &Everything, forced: Vec::new(), observer: &Silent }
     }
 }
 
@@ -85,7 +96,10 @@ impl Default for Options<'_> {
 pub struct Engine<'a> {
     pipeline: &'a Pipeline,
     cache: Arc<Cache>,
-    cached_only: bool,
+gate: &'a dyn Gate,
+forced: HashSet<NodeId>,
+/// The records that have been made again, though they were cached.
+redone: Memory<record::Record>,
     observer: &'a dyn Observer,
     workers: Workers,
     stored: Memory<RecordBatch>,
@@ -103,7 +117,7 @@ impl<'a> Engine<'a> {
         Ok(Self {
             pipeline,
             cache: Arc::new(Cache::open(options.cache.as_deref().unwrap_or(pipeline.cache()))?),
-            cached_only: options.cached_only,
+            gate: options.gate, forced: options.forced.into_iter().collect(), redone: Memory::new(|| usize::MAX),
             observer: options.observer,
             workers: Workers::new(options.jobs)
                 .map_err(|error| RunError::Threads(error.to_string()))?,
@@ -124,6 +138,10 @@ impl<'a> Engine<'a> {
             }
             self.retries.fetch_add(1, Ordering::Relaxed);
         }
+    }
+
+    pub(crate) fn cache(&self) -> &Cache {
+        &self.cache
     }
 
     /// A call that removes unfinished files from the cache, for a program that is about to exit in

@@ -54,8 +54,8 @@ impl Engine<'_> {
                 let description = Description::of_kind(node).with("step", "apply").with_content("state", state.digest);
                 describe_parts(description, node, input, &unseen_when_applied(node), identify)
             }
-            Source::Stored { .. } => {
-                Ok(Description::step("load").with_content("content", self.content(part)?))
+            Source::Mapped { node, input, .. } => self.describe(*node, input, identify),
+Source::Stored { .. } => { Ok(Description::step("load").with_content("content", self.content(part)?))
             }
         }
     }
@@ -69,7 +69,7 @@ impl Engine<'_> {
             Source::Stored { blob, column: Some(column) } => {
                 Ok(table::only(&self.load_blob(blob)?, *column))
             }
-            Source::Stored { blob, column: None } | Source::Learned { stored: Some(blob), .. } => {
+            Source::Stored { blob, column: None } | Source::Learned { stored: Some(blob), .. } | Source::Mapped { stored: blob, .. } => {
                 self.load_blob(blob)
             }
             Source::Taken { from, rows } => make(&|_| { Ok(table::take(&self.load(from)?, table::selected_rows(&self.load(rows)?)))

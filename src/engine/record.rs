@@ -1,13 +1,15 @@
 //! What the cache keeps of a finished piece of work, and how it gets there.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use blake3::Hash;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::key::Description;
-use super::{Engine, RunError};
+use super::{Engine, RunError, Work};
 use crate::cache::Blob;
 use crate::pipeline::NodeId;
 use crate::stages::contract::{Output, Report, View};
@@ -23,6 +25,8 @@ pub struct Record {
     pub state: Option<Blob>,
     /// For a fit in a fold, the values of held-out rows that it fills in.
     pub filled: usize,
+/// How long the work took; for pooled folds, the mean of theirs.
+pub seconds: f64,
     pub main: StoredView,
     pub views: BTreeMap<String, StoredView>,
 }
@@ -85,9 +89,10 @@ impl Record {
 impl Engine<'_> {
     /// The record of this work, if it and its files are there. No table is read.
     pub(super) fn lookup(&self, description: &Description) -> Option<Record> {
-        self.cache
-            .record::<Record>(&description.key())
-            .filter(|record| record.blobs().iter().all(|blob| self.cache.holds(blob)))
+        let key = description.key();
+        let record = self.cache.record::<Record>(&key)?;
+        
+        record.blobs().iter().all(|blob| self.cache.holds(blob)).then_some(record)
     }
 
     /// The record of this work, doing it first if no one has.
@@ -97,41 +102,55 @@ impl Engine<'_> {
         work: impl FnOnce() -> Result<Record, RunError>,
     ) -> Result<Record, RunError> {
         let key = description.key();
-        let is_recorded = self.cache.has_record(&key);
-        if let Some(record) = is_recorded.then(|| self.lookup(description)).flatten() {
+        if let Some(record) = self.lookup(description) {
             return Ok(record);
         }
-        let mut waited = false;
-        let _claim = self.cache.claim(&key, |wait| {
-            waited = true;
-            self.workers.help_during(wait);
-        });
+        let _claim = self.cache.claim(&key, |wait| self.workers.help_during(wait));
         // Another may have published it since the first look.
-        if let Some(record) = (waited || !is_recorded).then(|| self.lookup(description)).flatten() {
+        if let Some(record) = self.lookup(description) {
             return Ok(record);
         }
+        self.publish(description, work)
+    }
+
+    fn publish(&self, description: &Description, work: impl FnOnce() -> Result<Record, RunError>) -> Result<Record, RunError> {
         let record = Record { description: description.clone(), ..work()? };
-        self.cache.publish(&key, &record)?;
+        self.cache.publish(&description.key(), &record)?;
         Ok(record)
     }
 
-    /// Like `cached`, for work that counts as running `node`.
+    /// Like `cached`, but if `forced` the work is done once in any case.
+    pub(super) fn cached_unless(&self, forced: bool, description: &Description, work: impl FnOnce() -> Result<Record, RunError>) -> Result<Record, RunError> {
+        if !forced {
+            return self.cached(description, work);
+        }
+        let name = description.clone().with("pass", self.retries.load(Ordering::Relaxed)).key();
+        self.redone.get_or_make(name, &self.workers, || Ok((self.publish(description, work)?, 0)))
+    }
+
+    /// Like `cached`, for work that counts as running `node`, perhaps in a model's `fold`.
     pub(super) fn cached_for(
         &self,
         node: NodeId,
+        fold: Option<(NodeId, u32)>,
         description: &Description,
         work: impl FnOnce() -> Result<Record, RunError>,
     ) -> Result<Record, RunError> {
-        if self.cached_only {
-            return self.lookup(description).ok_or(RunError::NotCached);
+        let forced = self.forced.contains(&node);
+        if let Some(record) = (!forced).then(|| self.lookup(description)).flatten() {
+            return Ok(record);
         }
-        self.cached(description, || {
-            tracing::debug!(
-                "{}: nothing is cached for {description}",
-                self.pipeline.node(node).label()
-            );
-            self.state(node).ran = true;
-            self.timed(node, work)
+        if !self.gate.admits(&Work { node, fold, key: description.key() }) {
+            return Err(RunError::NotCached);
+        }
+        self.cached_unless(forced, description, || {
+            tracing::debug!("{}: nothing is cached for {description}", self.pipeline.node(node).label());
+            if !std::mem::replace(&mut self.state(node).ran, true) {
+                let whole = self.description(node);
+                self.observer.running(node, &whole, fold.is_some_and(|(model, _)| model != node));
+            }
+            let start = Instant::now();
+            self.timed(node, work).map(|record| Record { seconds: start.elapsed().as_secs_f64(), ..record })
         })
     }
 

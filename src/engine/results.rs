@@ -13,7 +13,7 @@ use super::error::contained;
 use super::execute::Gathered;
 use super::frame::Frame;
 use super::record::Record;
-use super::{Engine, Retries, RunError};
+use super::{Description, Engine, Retries, RunError};
 use crate::pipeline::NodeId;
 use crate::stages::contract::EDGES;
 use crate::table::{self, RecordBatch, named_columns};
@@ -35,7 +35,9 @@ pub struct NodeResult {
     pub status: Status,
     /// The wall time of the stage's own work, its reading and writing included.
     pub seconds: f64,
-    pub metrics: Map<String, Value>,
+    /// What its result took when it was made: on all rows, or for a model in one fold.
+pub cost: Option<f64>,
+pub metrics: Map<String, Value>,
     pub notes: Vec<String>,
     /// The unit of the node's target, if one was given.
     pub unit: Option<String>,
@@ -60,6 +62,8 @@ pub enum Outcome {
 pub struct NodeState {
     pub outcome: Outcome,
     pub ran: bool,
+/// Of its work on all rows, once its inputs are known.
+pub description: Option<Description>,
     /// When it was being worked on. Folds overlap.
     busy: Vec<(Instant, Instant)>,
 }
@@ -105,8 +109,7 @@ impl Engine<'_> {
         let mut result = NodeResult {
             node,
             status,
-            seconds,
-            metrics: Map::new(),
+            seconds, cost: None, metrics: Map::new(),
             notes: Vec::new(),
             unit: None,
             error,
@@ -115,10 +118,16 @@ impl Engine<'_> {
             let target = self.pipeline.node(node).target.as_deref();
             result.unit =
                 target.and_then(|target| finished.input.frame.property(target)?.unit.clone());
-            result.metrics = finished.record.metrics.clone();
+            result.cost = Some(finished.record.seconds);
+result.metrics = finished.record.metrics.clone();
             result.notes = [&finished.input.notes[..], &finished.record.notes].concat();
         }
         result
+    }
+
+    /// All that the node is keyed on, or as much as is known without its inputs.
+    pub fn description(&self, node: NodeId) -> Description {
+        self.state(node).description.clone().unwrap_or_else(|| Description::of(self.pipeline.node(node)))
     }
 
     /// A table of a node that [`Engine::run`] has finished: its own, or another by name.

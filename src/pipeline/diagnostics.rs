@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
@@ -35,26 +35,32 @@ impl Span {
     pub fn at(self, range: Range<usize>) -> Self {
         Self { start: self.start + range.start, end: self.start + range.end, ..self }
     }
+}
 
-    pub fn is_in_file(self) -> bool {
-        self.source == 0
+/// A pipeline file or one that it includes; without a path, one `--set`.
+#[derive(Clone)]
+pub struct Source {
+    pub path: Option<PathBuf>,
+    pub text: String,
+}
+
+impl Span {
+    /// What a path here is relative to: its file, or the working directory for a `--set`.
+    pub fn folder(self, sources: &[Source]) -> &Path {
+        sources[self.source].path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
     }
 }
 
+#[derive(Default)]
 pub struct Diagnostics {
-    /// Each source's name and text.
-    sources: Vec<(String, String)>,
+    pub sources: Vec<Source>,
     /// A set, because every point of a sweep finds the same fault.
     faults: BTreeSet<(Span, String)>,
 }
 
 impl Diagnostics {
-    pub fn new(path: &Path, text: &str) -> Self {
-        Self { sources: vec![(path.display().to_string(), text.into())], faults: BTreeSet::new() }
-    }
-
-    pub fn add_override(&mut self, text: &str) -> Span {
-        self.sources.push(("--set".into(), text.into()));
+    pub fn add_source(&mut self, path: Option<&Path>, text: &str) -> Span {
+        self.sources.push(Source { path: path.map(Into::into), text: text.into() });
         Span { source: self.sources.len() - 1, start: 0, end: text.len() }
     }
 
@@ -76,7 +82,8 @@ impl Diagnostics {
 
     pub fn into_error(self) -> PipelineError {
         let render = |(span, message): &(Span, String)| {
-            let (name, text) = &self.sources[span.source];
+            let Source { path, text } = &self.sources[span.source];
+let name = path.as_ref().map_or("--set".into(), |path| path.display().to_string());
             let range = text.floor_char_boundary(span.start)..text.floor_char_boundary(span.end);
             let snippet =
                 Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(range));

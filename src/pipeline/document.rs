@@ -8,7 +8,7 @@ use serde_json::{Number, Value};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::diagnostics::{Diagnostics, PipelineError, Span};
+use super::diagnostics::{Diagnostics, Span};
 use crate::formats::text::decode;
 use crate::wording::suggest;
 
@@ -49,6 +49,13 @@ impl Item {
         }
     }
 
+    pub fn entries_mut(&mut self) -> Option<&mut Vec<Entry>> {
+        match &mut self.content {
+            Content::Table(entries) => Some(entries),
+            _ => None,
+        }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Item> {
         self.entries()?.iter().find(|entry| entry.key == key).map(|entry| &entry.item)
     }
@@ -61,10 +68,8 @@ impl Item {
     }
 }
 
-pub fn read(path: &Path) -> Result<String, PipelineError> {
-    let refuse = |reason: String| {
-        PipelineError::plain(format!("cannot read the pipeline {}: {reason}", path.display()))
-    };
+pub fn read(path: &Path) -> Result<String, String> {
+let refuse = |reason: String| format!("cannot read the pipeline {}: {reason}", path.display());
     let mut bytes = Vec::new();
     let read =
         File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
@@ -79,8 +84,9 @@ pub fn read(path: &Path) -> Result<String, PipelineError> {
     decode(&bytes).map_err(|error| refuse(error.to_string()))
 }
 
-/// The top-level table, unless the text is not TOML.
-pub fn parse(text: &str, overrides: &[String], diagnostics: &mut Diagnostics) -> Option<Item> {
+/// The top-level table of one file, unless its text is not TOML.
+pub fn parse(text: &str, path: &Path, diagnostics: &mut Diagnostics) -> Option<Item> {
+    let origin = diagnostics.add_source(Some(path), text);
     let (table, errors) = DeTable::parse_recoverable(text);
     // Later errors on a line follow from its first.
     let mut errors: Vec<_> =
@@ -89,30 +95,26 @@ pub fn parse(text: &str, overrides: &[String], diagnostics: &mut Diagnostics) ->
     errors.dedup_by(|later, first| {
         !text.as_bytes()[first.0.start..later.0.start.min(text.len())].contains(&b'\n')
     });
-    for (span, error) in errors {
+    let is_toml = errors.is_empty();
+for (span, error) in errors {
         let has_backslash = text
             .get(span.start.saturating_sub(1)..)
             .and_then(|rest| rest.lines().next())
             .is_some_and(|rest| rest.contains('\\'));
         let hint =
             if has_backslash { "; write a Windows path in 'single quotes', or with /" } else { "" };
-        diagnostics.report(Span::FILE_START.at(span), format!("{}{hint}", error.message()));
+        diagnostics.report(origin.at(span), format!("{}{hint}", error.message()));
     }
-    if !diagnostics.is_empty() {
-        return None;
-    }
-    let mut root = convert(
-        &Spanned::new(0..0, DeValue::Table(table.into_inner())),
-        Span::FILE_START,
-        diagnostics,
-    );
+    is_toml.then(|| convert(&Spanned::new(0..0, DeValue::Table(table.into_inner())), origin, diagnostics))
+}
+
+pub fn apply_overrides(root: &mut Item, overrides: &[String], diagnostics: &mut Diagnostics) {
     for assignment in overrides {
-        let span = diagnostics.add_override(assignment);
-        if let Err(message) = apply_override(&mut root, assignment, span, diagnostics) {
+        let span = diagnostics.add_source(None, assignment);
+        if let Err(message) = apply_override(root, assignment, span, diagnostics) {
             diagnostics.report(span, message);
         }
     }
-    Some(root)
 }
 
 fn convert(value: &Spanned<DeValue>, origin: Span, diagnostics: &mut Diagnostics) -> Item {

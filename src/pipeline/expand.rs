@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use super::diagnostics::{Diagnostics, Span};
 use super::lineage::Lineage;
 use super::order::{members, ordered};
-use super::schema::Parameters;
-use super::spec::{Spec, StageSpec, resolve};
+use super::schema::{Parameters, is_real};
+use super::spec::{Spec, StageSpec};
 use super::sweep::{Choice, Fault, MAX_NODES, Setting};
 use super::{InputRef, Node, NodeId};
 use crate::stages::KindEntry;
@@ -259,19 +259,24 @@ impl<'s> Expander<'s> {
                 setting.key.clone(),
                 path.map_or_else(
                     || value.clone(),
-                    |path| resolve(self.spec.folder, path, *span).to_string_lossy().into(),
+                    |path| span.folder(self.spec.sources).join(path).to_string_lossy().into(),
                 ),
             )
         };
-        let written = stage.method.iter().chain(stage.parameters_for(method)).map(value).collect();
-        let (built, parameters) = kind.build(written).map_err(|bad| {
+        let mut written: Map<String, Value> = stage.method.iter().chain(stage.parameters_for(method)).map(value).collect();
+        for setting in stage.parameters_for(method) {
+            if let Some(space) = setting.space(schema.get(&setting.key).is_some_and(is_real)) {
+                written.entry("tune").or_insert(Value::Null)[&setting.key] = space;
+                written.extend(setting.tuning.as_ref().and_then(|tuning| Some(("trials".into(), tuning.trials.clone()?))));
+            }
+        }
+        let (built, parameters) = kind.build(written, stage.span().folder(self.spec.sources)).map_err(|bad| {
             let setting = stage.parameters_for(method).find(|setting| setting.key == bad.key);
             (setting.map_or(stage.span(), |setting| draft.choice(setting).span), bad.message)
         })?;
         let target = self
-            .target(stage, kind)
-            .map(|target| draft.choice(target).value.as_str().unwrap_or_default().to_string());
-        if kind.takes_target && target.is_none() {
+            .target(stage, kind).filter(|_| built.uses_target()).map(|target| draft.choice(target).value.as_str().unwrap_or_default().to_string());
+        if kind.takes_target && built.uses_target() && target.is_none() {
             return Err((
                 stage.span(),
                 "it needs a `target`: name a property here, or at the top of the file".into(),

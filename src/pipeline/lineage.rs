@@ -25,9 +25,8 @@ enum Origin {
     LearnedOnce {
         stage: String,
     },
-    Property {
-        stage: String,
-        name: String,
+    Undeclared { stage: String },
+Property { stage: String, name: String,
         learned_by: Option<String>,
     },
 }
@@ -77,30 +76,18 @@ impl Lineage {
         let stage = || node.name.clone();
         self.has_features |= node.reads.features || node.gives.features != FeatureFlow::Passed;
         match node.gives.features {
-            FeatureFlow::Passed => {}
-            FeatureFlow::Computed => {
-                let learned_by = |name: &str| {
-                    self.learned_properties
-                        .iter()
-                        .find(|(known, _)| *known == name)
-                        .map(|(_, by)| by.clone())
-                };
-                let origin = |name: &String| Origin::Property {
-                    stage: stage(),
-                    name: name.clone(),
-                    learned_by: learned_by(name),
-                };
-                self.origins = node.reads.properties.iter().map(origin).collect();
-            }
+            FeatureFlow::Passed | FeatureFlow::Mapped => {}
+            FeatureFlow::Computed => self.origins.clear(),
             FeatureFlow::Learned => {
                 let target = node.target.clone().filter(|_| inherits_target);
-                self.origins.extend(
-                    target.map(|target| Origin::InheritedTarget { stage: stage(), target }),
-                );
+                self.origins.extend(target.map(|target| Origin::InheritedTarget { stage: stage(), target }));
             }
-            FeatureFlow::LearnedOnce => {
-                self.origins.insert(Origin::LearnedOnce { stage: stage() });
-            }
+            FeatureFlow::LearnedOnce => drop(self.origins.insert(Origin::LearnedOnce { stage: stage() })),
+            FeatureFlow::Undeclared => drop(self.origins.insert(Origin::Undeclared { stage: stage() })),
+        }
+        for name in node.reads.properties.iter().filter(|_| node.gives.features != FeatureFlow::Passed) {
+            let learned_by = self.learned_properties.iter().find(|(known, _)| known == name).map(|(_, by)| by.clone());
+            self.origins.insert(Origin::Property { stage: stage(), name: name.clone(), learned_by });
         }
         self.learned_properties
             .extend(node.gives.learned_properties.iter().map(|&name| (name, stage())));
@@ -115,16 +102,20 @@ impl Origin {
                 "its target is `{target}`, but `{stage}` above it learns for `{other}`, which it inherits; \
                  set `target` on `{stage}` too, or only at the top of the file"
             )),
+            Self::Undeclared { stage } => Some(format!(
+                "`{stage}` above it does not say whether it learns from the data; set learns = false there if each row's \
+                 result follows from that row alone, and otherwise learns = true"
+            )),
             Self::LearnedOnce { stage } if refits => Some(format!(
                 "`{stage}` learns from all rows and cannot be applied to held-out ones, so the score would leak; \
                  take the input from above `{stage}`, or set refit = false"
             )),
             Self::Property { stage, name, .. } if name == target => Some(format!(
-                "`{stage}` makes a feature of the target `{target}`, so the score would leak; take it out of that stage's `columns`"
+                "`{stage}` makes a feature of the target `{target}`, so the score would leak; take it out of that stage's list"
             )),
             Self::Property { stage, name, learned_by: Some(learner) } if refits => Some(format!(
                 "`{stage}` makes a feature of `{name}`, which `{learner}` learned from all rows, so the score would leak; \
-                 take it out of that stage's `columns`, or set refit = false"
+                 take it out of that stage's list, or set refit = false"
             )),
             _ => None,
         }

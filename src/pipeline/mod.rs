@@ -2,7 +2,9 @@
 
 mod diagnostics;
 mod document;
+pub(crate) mod editor;
 mod expand;
+mod include;
 mod lineage;
 mod order;
 pub(crate) mod schema;
@@ -16,7 +18,7 @@ use petgraph::visit::{Dfs, Reversed};
 use serde_json::{Map, Value};
 
 use diagnostics::Diagnostics;
-pub use diagnostics::PipelineError;
+pub use diagnostics::{PipelineError, Source};
 
 use crate::stages::Registry;
 use crate::stages::contract::{Gives, Link, Reads, Role, Stage};
@@ -91,6 +93,7 @@ pub struct Pipeline {
     graph: DiGraph<Node, ()>,
     path: PathBuf,
     cache: PathBuf,
+sources: Vec<Source>,
 }
 
 impl Pipeline {
@@ -100,7 +103,7 @@ impl Pipeline {
         overrides: &[String],
         registry: &Registry,
     ) -> Result<Self, PipelineError> {
-        Self::parse(&document::read(path)?, path, overrides, registry)
+        Self::parse(&document::read(path).map_err(PipelineError::plain)?, path, overrides, registry)
     }
 
     /// Checks the text of a pipeline. `path` names it in messages, and its paths are relative to it.
@@ -110,19 +113,12 @@ impl Pipeline {
         overrides: &[String],
         registry: &Registry,
     ) -> Result<Self, PipelineError> {
-        let mut diagnostics = Diagnostics::new(path, text);
-        let pipeline = document::parse(text, overrides, &mut diagnostics).map(|document| {
-            let spec = spec::Spec::read(
-                &document,
-                path.parent().unwrap_or(Path::new("")),
-                registry,
-                &mut diagnostics,
-            );
-            Self {
-                graph: expand::expand(&spec, &mut diagnostics),
-                path: path.into(),
-                cache: spec.cache,
-            }
+        let mut diagnostics = Diagnostics::default();
+        let pipeline = include::parse(text, path, &mut diagnostics).map(|mut document| {
+            document::apply_overrides(&mut document, overrides, &mut diagnostics);
+            let sources = diagnostics.sources.clone();
+            let spec = spec::Spec::read(&document, &sources, registry, &mut diagnostics);
+            Self { graph: expand::expand(&spec, &mut diagnostics), path: path.into(), cache: spec.cache, sources }
         });
         match pipeline {
             Some(pipeline) if diagnostics.is_empty() => Ok(pipeline),
@@ -132,6 +128,11 @@ impl Pipeline {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The file, those that it includes, and the overrides.
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
     }
 
     /// The cache folder that the file asks for.

@@ -182,3 +182,8 @@ pub fn check(key: &str, value: &Value, schema: &Value) -> Result<(), String> {
     let hint = if is_list_of_choices { "; to try each, write { sweep = [...] }" } else { "" };
     Err(format!("{found}, expected {}{hint}", expectation(schema)))
 }
+
+/// Whether it takes fractions and whole numbers alike.
+pub fn is_real(schema: &Value) -> bool {
+    forms(schema).into_iter().all(|form| type_of(form) == "number")
+}

@@ -1,10 +1,10 @@
 //! The stages as they are written, with every key and value checked on its own.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::diagnostics::{Diagnostics, Span};
+use super::diagnostics::{Diagnostics, Source, Span};
 use super::document::{Entry, Item};
 use super::schema::{self, Parameters};
 use super::sweep::{Axes, Setting};
@@ -13,8 +13,7 @@ use crate::stages::{KindEntry, Registry};
 use crate::wording::{list, suggest};
 
 pub struct Spec<'a> {
-    /// The folder of the file.
-    pub folder: &'a Path,
+    pub sources: &'a [Source],
     pub cache: PathBuf,
     pub target: Option<Setting>,
     pub seed: Option<Setting>,
@@ -63,13 +62,8 @@ impl StageSpec<'_> {
     }
 }
 
-/// A path from the file is relative to the file; one from `--set`, to the working directory.
-pub fn resolve(folder: &Path, path: &str, span: Span) -> PathBuf {
-    if span.is_in_file() { folder.join(path) } else { path.into() }
-}
-
 /// The schema of a key that the pipeline itself gives meaning to.
-fn common_schema(key: &str) -> Value {
+pub(super) fn common_schema(key: &str) -> Value {
     match key {
         "seed" => json!({"type": "integer", "minimum": 0}),
         "input" => {
@@ -89,13 +83,11 @@ struct Reader<'d> {
 impl<'a> Spec<'a> {
     pub fn read(
         root: &'a Item,
-        folder: &'a Path,
-        registry: &'a Registry,
+        sources: &'a [Source], registry: &'a Registry,
         diagnostics: &mut Diagnostics,
     ) -> Self {
         let mut spec = Self {
-            folder,
-            cache: folder.join("cache"),
+            sources, cache: Span::FILE_START.folder(sources).join("cache"),
             target: None,
             seed: None,
             stages: Vec::new(),
@@ -105,7 +97,7 @@ impl<'a> Spec<'a> {
             match (entry.key.as_str(), entry.item.as_str()) {
                 ("seed", _) => spec.seed = reader.common("", entry),
                 ("target", _) => spec.target = reader.common("", entry),
-                ("cache", Some(path)) => spec.cache = resolve(folder, path, entry.item.span),
+                ("cache", Some(path)) => spec.cache = entry.item.span.folder(sources).join(path),
                 ("cache", None) => {
                     reader.report(entry.item.span, "cache must be a folder's path in quotes")
                 }
@@ -114,7 +106,7 @@ impl<'a> Spec<'a> {
                     entry.key_span,
                     format!(
                         "unknown key `{key}`; {}",
-                        suggest(key, ["seed", "target", "cache", "stages"])
+                        suggest(key, ["seed", "target", "cache", "include", "stages"])
                     ),
                 ),
             }
@@ -142,6 +134,14 @@ impl Reader<'_> {
     }
 
     fn check(&mut self, setting: &Setting, schema: &Value) {
+        if setting.tuning.is_some() {
+            let message = "only the parameters of a model's method can be tuned; sweep this one";
+            return self.report(setting.key_span, message);
+        }
+        self.check_values(setting, schema);
+    }
+
+    fn check_values(&mut self, setting: &Setting, schema: &Value) {
         for choice in &setting.choices {
             if let Err(message) = schema::check(&setting.key, &choice.value, schema) {
                 self.report(choice.span, message);
@@ -293,7 +293,8 @@ impl Reader<'_> {
     fn check_parameter(&mut self, setting: &Setting, kind: &KindEntry, method: Option<&str>) {
         let (key, parameters) = (setting.key.as_str(), Parameters::of(kind.schema(), method));
         if let Some(schema) = parameters.get(key) {
-            return self.check(setting, schema);
+            let may_tune = kind.tunes && Parameters::of(kind.schema(), None).get(key).is_none();
+            return if may_tune { self.check_values(setting, schema) } else { self.check(setting, schema) };
         }
         let owner =
             schema::methods(kind.schema()).find(|(_, own)| own["properties"].get(key).is_some());

@@ -21,6 +21,28 @@ pub struct Setting {
     pub choices: Vec<Choice>,
     /// Present if it is swept. Settings on one axis move together.
     pub axis: Option<usize>,
+    /// Present if the stage chooses among the `choices` itself.
+    pub tuning: Option<Tuning>,
+}
+
+pub struct Tuning {
+    /// If the choices are the two ends of a range, whether it is logarithmic.
+    log: Option<bool>,
+    pub trials: Option<Value>,
+}
+
+impl Setting {
+    /// What a stage is told of a tuned parameter. `is_real` if it takes any number.
+    pub fn space(&self, is_real: bool) -> Option<Value> {
+        let values = || self.choices.iter().map(|choice| choice.value.clone());
+        Some(match self.tuning.as_ref()?.log {
+            None => values().collect(),
+            Some(log) => {
+                let whole = !is_real && values().all(|end| end.is_i64());
+                serde_json::json!({ "from": self.choices[0].value, "to": self.choices[1].value, "log": log, "whole": whole })
+            }
+        })
+    }
 }
 
 pub struct Choice {
@@ -40,16 +62,25 @@ impl Axes {
     /// Reads one key; `scope` is what stands before it in its label.
     pub fn setting(&mut self, scope: &str, entry: &Entry) -> Result<Setting, Fault> {
         let (item, label) = (&entry.item, format!("{scope}{}", entry.key));
-        let (choices, axis) = match item.get("sweep") {
-            None => (vec![Choice { value: item.to_json(), span: item.span }], None),
-            Some(sweep) => {
-                only_keys(item, &["sweep", "axis"], "a sweep")?;
-                let choices = choices(sweep)?;
-                let axis = self.axis(item.get("axis"), choices.len(), &label)?;
-                (choices, Some(axis))
+        let mut setting = Setting { key: entry.key.clone(), key_span: entry.key_span, label, choices: Vec::new(), axis: None, tuning: None };
+        if let Some(sweep) = item.get("sweep") {
+            only_keys(item, &["sweep", "axis"], "a sweep")?;
+            setting.choices = choices(sweep)?;
+            setting.axis = Some(self.axis(item.get("axis"), setting.choices.len(), &setting.label)?);
+        } else if let Some(tune) = item.get("tune") {
+            only_keys(item, &["tune", "trials"], "tuning")?;
+            let trials = item.get("trials").or(tune.get("trials"));
+            if let Some(trials) = trials.filter(|trials| !trials.to_json().as_u64().is_some_and(|count| (1..=10_000).contains(&count))) {
+                return Err((trials.span, "trials must be a whole number from 1 to 10000".into()));
             }
-        };
-        Ok(Setting { key: entry.key.clone(), key_span: entry.key_span, label, choices, axis })
+            let is_range = tune.entries().is_some() && tune.get("step").or(tune.get("count")).is_none();
+            setting.choices = if is_range { ends(tune)? } else { choices(tune)? };
+            let log = is_range.then(|| tune.to_json()["log"] == true);
+            setting.tuning = Some(Tuning { log, trials: trials.map(Item::to_json) });
+        } else {
+            setting.choices.push(Choice { value: item.to_json(), span: item.span });
+        }
+        Ok(setting)
     }
 
     fn axis(&mut self, name: Option<&Item>, length: usize, label: &str) -> Result<usize, Fault> {
@@ -99,6 +130,15 @@ fn choices(sweep: &Item) -> Result<Vec<Choice>, Fault> {
         }
         _ => Err((sweep.span, "a sweep is a list of at least one value, or a range such as { from = 1, to = 5, step = 2 }".into())),
     }
+}
+
+/// The two ends of a range to draw from, as they are written.
+fn ends(tune: &Item) -> Result<Vec<Choice>, Fault> {
+    only_keys(tune, &["from", "to", "log", "trials"], "a range")?;
+    let mut written = tune.to_json();
+    written["count"] = 2.into();
+    range(&written).map_err(|message| (tune.span, message))?;
+    Ok(["from", "to"].iter().filter_map(|end| tune.get(end)).map(|end| Choice { value: end.to_json(), span: end.span }).collect())
 }
 
 fn range(range: &Value) -> Result<Vec<Value>, String> {

@@ -2,6 +2,7 @@
 
 mod anomalies;
 mod cluster;
+mod command;
 pub mod contract;
 mod cv_train;
 mod dealing;
@@ -13,7 +14,7 @@ mod ga_select;
 mod gamma;
 mod graph;
 mod invalid;
-mod load;
+pub(crate) mod load;
 mod prune;
 mod registry;
 mod split;
@@ -33,6 +34,6 @@ impl Default for Registry {
             .with::<gamma::Gamma>()
             .with::<ga_select::GaSelect>()
             .with::<embed::Embed>()
-            .with::<graph::Graph>().with::<cluster::Cluster>().with::<split::Split>().with::<cv_train::CvTrain>().with::<anomalies::Anomalies>()
+            .with::<graph::Graph>().with::<cluster::Cluster>().with::<split::Split>().with::<cv_train::CvTrain>().with::<anomalies::Anomalies>().with::<command::Command>()
     }
 }

@@ -1,5 +1,6 @@
 //! The kinds of stage that a pipeline may use.
 
+use std::path::Path;
 use std::sync::OnceLock;
 
 use schemars::generate::SchemaSettings;
@@ -15,9 +16,10 @@ pub struct KindEntry {
     pub takes_input: bool,
     pub takes_target: bool,
 pub links: &'static [Link],
+pub tunes: bool,
     schema: OnceLock<Value>,
     make_schema: fn() -> Value,
-    build: fn(Map<String, Value>) -> Result<Built, BadParameter>,
+    build: fn(Map<String, Value>, &Path) -> Result<Built, BadParameter>,
 }
 
 impl KindEntry {
@@ -26,8 +28,7 @@ impl KindEntry {
         self.schema.get_or_init(self.make_schema)
     }
 
-    pub(crate) fn build(&self, parameters: Map<String, Value>) -> Result<Built, BadParameter> {
-        (self.build)(parameters)
+    pub(crate) fn build(&self, parameters: Map<String, Value>, folder: &Path) -> Result<Built, BadParameter> { (self.build)(parameters, folder)
     }
 }
 
@@ -49,6 +50,7 @@ impl Registry {
             takes_input: K::TAKES_INPUT,
             takes_target: K::TAKES_TARGET,
 links: K::LINKS,
+tunes: K::TUNES,
             schema: OnceLock::new(),
             make_schema: schema::<K>,
             build: build::<K>,
@@ -70,11 +72,12 @@ fn schema<K: Kind>() -> Value {
     settings.into_generator().into_root_schema_for::<K>().to_value()
 }
 
-fn build<K: Kind>(parameters: Map<String, Value>) -> Result<Built, BadParameter> {
+fn build<K: Kind>(parameters: Map<String, Value>, folder: &Path) -> Result<Built, BadParameter> {
     let unreadable =
         |error: serde_json::Error| BadParameter { key: "kind", message: error.to_string() };
     let mut stage: K = serde_json::from_value(parameters.into()).map_err(unreadable)?;
-    stage.settle()?;
+    stage.locate(folder);
+stage.settle()?;
     let keyed = serde_json::to_value(&stage).map_err(unreadable)?;
     Ok((Box::new(stage), keyed))
 }

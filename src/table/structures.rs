@@ -96,6 +96,14 @@ impl Structures {
         self.0
     }
 
+    /// The SMILES and the geometries, each only if some row has one.
+    pub fn known(&self) -> RecordBatch {
+        let has_smiles = (0..self.rows()).any(|row| self.smiles(row).is_some());
+        let has_atoms = (0..self.rows()).any(|row| self.geometry(row).is_some());
+        let known = [(SMILES, has_smiles), (ATOMIC_NUMBERS, has_atoms), (POSITIONS, has_atoms)].into_iter().filter(|column| column.1);
+        self.0.project(&known.map(|column| column.0).collect::<Vec<_>>()).expect("its own columns")
+    }
+
     pub fn rows(&self) -> usize {
         self.0.num_rows()
     }

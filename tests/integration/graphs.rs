@@ -121,6 +121,8 @@ fn anomalies_are_the_largest_errors_and_every_detector_is_scored() {
     assert!(numbers(&model, "spread").iter().all(|&spread| spread > 0.0));
     assert_eq!(texts(&study.export("worst.detectors", &[]), "detector"), ["spread", "community", "neighbors", "combined"]);
     assert_eq!(numbers(&study.export("worst.sizes", &[]), "anomalous").iter().sum::<f64>(), 9.0);
-    // A straight line misses the bends of the target, where neighbours err alike.
-    assert!(study.run(&[]).metric("worst", "auroc_neighbors") > 0.7);
+    let scored: Vec<_> = numbers(&worst, "score_combined").into_iter().zip(numbers(&worst, "anomalous")).collect();
+    let with = |flag: f64| scored.iter().filter(move |row| row.1 == flag).map(|row| row.0);
+    let wins = with(1.0).flat_map(|high| with(0.0).filter(move |&low| high > low)).count();
+    assert_close(&[study.run(&[]).metric("worst", "auroc_combined")], &[wins as f64 / (9.0 * 81.0)], 1e-12);
 }

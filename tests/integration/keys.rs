@@ -48,7 +48,8 @@ fn base(name: &str) -> &'static str {
         "leader" => "threshold = 20",
 "graph" => "threshold = 20",
 "random" | "stratified" | "grouped" | "scaffold" => "folds = 2",
-"column" => "column = 'cluster'",
+"command" => "run = ['cp', '{input}', '{output}']",
+"column" =>  "column = 'cluster'",
         _ => "",
     }
 }
@@ -60,8 +61,13 @@ fn another(key: &str, current: &Value) -> Value {
         // Another format cannot read the file, which shows just as well that no record was found.
         ("format", _) => json!("parquet"),
         ("members" | "sheet" | "properties_member", _) => json!("x"),
-("properties", _) => json!("labels.csv"),
+("properties", Value::Null) => json!("labels.csv"),
 ("properties_columns" | "exclude", _) => json!(["gdb_1"]),
+("run", _) => json!(["cp", "--", "{input}", "{output}"]),
+("files", _) => json!(["data.xyz"]),
+("env", _) => json!(["HOME"]),
+("learns", _) => json!(false),
+("properties", Value::Array(_)) => json!(["gap"]),
 ("by" | "column", _) => json!("gap"),
 ("split", _) => json!("halves"),
 ("clusters", Value::Null) => json!("groups"),

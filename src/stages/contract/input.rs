@@ -99,6 +99,11 @@ impl Input<'_> {
         self.structures.is_some()
     }
 
+    /// The same, for `features_if_any`.
+    pub fn has_features(&self) -> bool {
+        self.features.is_some()
+    }
+
     pub fn structures(&self) -> &Structures {
         self.structures.as_ref().expect("structures are declared in `reads`")
     }

@@ -7,6 +7,7 @@ mod input;
 mod output;
 
 use std::ops::Range;
+use std::path::Path;
 
 
 use schemars::JsonSchema;
@@ -19,7 +20,7 @@ pub use files::{Contents, Files};
 pub use input::{Host, Input};
 pub use output::{Fitted, Output, Property, Report, View, decode_state, encode_state};
 
-use crate::learn::{ColumnMap, Subset};
+use crate::learn::{ColumnMap, Matrix, Subset};
 use crate::table::Features;
 
 /// A kind of stage. The implementing struct is its parameters: the one source for parsing,
@@ -30,6 +31,11 @@ pub trait Kind: Stage + Serialize + DeserializeOwned + JsonSchema + 'static {
     const TAKES_INPUT: bool = true;
     const TAKES_TARGET: bool = false;
     const LINKS: &'static [Link] = &[];
+    /// Whether its methods' parameters may be `{ tune = ... }`. It is then given a table `tune` of them.
+    const TUNES: bool = false;
+
+    /// Is told the folder of the file that names the stage, before `settle`.
+    fn locate(&mut self, _folder: &Path) {}
 
     /// Checks what the schema cannot, and fills in defaults that depend on other parameters.
     fn settle(&mut self) -> Result<(), BadParameter> {
@@ -89,6 +95,17 @@ pub trait Stage: Send + Sync {
     fn gives(&self) -> Gives;
 
     fn role(&self) -> Role<'_>;
+
+    /// For a kind that takes a target, whether it does with these parameters.
+    fn uses_target(&self) -> bool {
+        true
+    }
+
+    /// For computed or mapped features, the same columns for new molecules, from the `Output::state`
+    /// of its run. Rows at fault are listed, and their values mean nothing.
+    fn describe_new(&self, _state: &[u8], _input: &Input) -> Result<(Features, Vec<RowFault>), StageError> {
+        Err(StageError::data("it cannot describe new molecules", "predict with a model that does not depend on it"))
+    }
 }
 
 /// All that a stage is keyed on. It is handed nothing else, so it cannot depend on anything else.
@@ -100,7 +117,8 @@ pub struct Reads {
     /// Structures too, but an input without them will do.
     pub structures_if_any: bool,
     pub features: bool,
-    pub properties: Vec<String>,
+pub features_if_any: bool,
+pub properties: Vec<String>,
     pub all_properties: bool,
     /// Properties too, if the stage directly above has made them.
     pub properties_if_new: &'static [&'static str],
@@ -138,10 +156,14 @@ pub enum FeatureFlow {
     Passed,
     /// New features, each row's from that molecule alone.
     Computed,
+    /// The same, but from its features too, so it runs again in each fold where those were learned.
+    Mapped,
     /// New features from a [`Learner`], which can be fitted again in each fold.
     Learned,
     /// New features learned from all rows at once, with no way to apply them to others.
     LearnedOnce,
+/// New features of which no one has said whether they were learned.
+Undeclared,
 }
 
 pub enum Role<'a> {
@@ -209,6 +231,15 @@ pub trait Model: Sync {
     /// Predicts the held-out rows. The input has the features of all rows, and no target or structures.
     fn run_fold(&self, input: &Input, fold: &Fold) -> Result<FoldResult, StageError>;
 
+    /// What can be told of its work without its input.
+    fn outline(&self) -> Outline;
+
+    /// Fits on all rows, and gives what `predict` needs.
+    fn fit(&self, input: &Input) -> Result<Vec<u8>, StageError>;
+
+    /// Reads a state from `fit`. The result takes finite features of new molecules.
+    fn predictor(&self, state: &[u8]) -> Result<Predictor, StageError>;
+
     /// Whether a fit can be written out for a person to read, as rules or a formula.
     fn is_explainable(&self) -> bool;
 
@@ -222,6 +253,16 @@ pub trait Model: Sync {
         folds: &[u32],
         results: &[FoldResult],
     ) -> Result<Output, StageError>;
+}
+
+pub type Predictor = Box<dyn Fn(&Matrix) -> Prediction + Send + Sync>;
+
+pub struct Outline {
+    /// Unknown if they come from another stage.
+    pub folds: Option<u32>,
+    /// Equal for models that divide the same rows alike.
+    pub dealing: String,
+    pub fits_a_fold: usize,
 }
 
 /// One division of the rows. It holds no label of a held-out row.

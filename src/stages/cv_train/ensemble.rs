@@ -6,7 +6,7 @@ use super::methods::{Examples, Method, Trained};
 use crate::learn::models::mlp::Mlp;
 use crate::learn::stats::{mean, sample_variance};
 use crate::learn::{Matrix, Seed, Silent};
-use crate::stages::contract::{Input, Prediction, Report, StageError};
+use crate::stages::contract::{Prediction, StageError};
 
 /// The share of the rows that each member sees, if its method draws no random numbers of its own.
 const SUBSAMPLE: f64 = 0.8;
@@ -55,8 +55,7 @@ impl Ensemble {
         Prediction { values, spread: Some(spread) }
     }
 
-    /// That of the first member.
-    pub fn report(&self, input: &Input) -> Report {
-        self.0[0].report(input)
+    pub fn first(&self) -> &Trained {
+        &self.0[0]
     }
 }

@@ -3,12 +3,13 @@
 mod ensemble;
 mod methods;
 mod pool;
+mod tuning;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{
-    Fold, FoldResult, Gives, Input, Kind, Link, Model, Output, Reads, Role, Shape, Stage, StageError,
+    Fold, FoldResult, Gives, Input, Kind, Link, Model, Outline, Output, Predictor, Reads, Report, Role, Shape, Stage, StageError, decode_state, encode_state, BadParameter,
 };
 use super::dealing::Groups;
 use super::split::{self, Dealing, FOLD};
@@ -17,6 +18,7 @@ use crate::learn::{LearnError, Seed};
 use crate::wording::count;
 use ensemble::Ensemble;
 use methods::{Examples, Method};
+use tuning::Tuning;
 
 const SPLIT: Link = Link { key: "split", property: FOLD, kind: "split", features: false };
 
@@ -29,6 +31,8 @@ pub struct CvTrain {
     dealing: Dealing,
     #[serde(flatten)]
     protocol: Protocol,
+#[serde(flatten)]
+tuning: Tuning,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -54,6 +58,11 @@ impl Kind for CvTrain {
     const NAME: &'static str = "cv-train";
     const TAKES_TARGET: bool = true;
     const LINKS: &'static [Link] = &[SPLIT];
+const TUNES: bool = true;
+
+fn settle(&mut self) -> Result<(), BadParameter> {
+self.tuning.check()
+}
 }
 
 impl CvTrain {
@@ -62,12 +71,23 @@ impl CvTrain {
     }
 
     fn draws_random_numbers(&self) -> bool {
-        self.method.draws_random_numbers() || self.protocol.ensemble > 1
+        self.method.draws_random_numbers() || self.protocol.ensemble > 1 || self.tuning.is_on() }
+
+    /// Tunes and fits on some rows. The report starts with the values that were chosen.
+    fn train(&self, input: &Input, assignment: &[u32], rows: &[u32], target: &[f64]) -> Result<(Ensemble, Report), StageError> {
+        let seed = if self.draws_random_numbers() { input.seed() } else { Seed::new(0) };
+        let examples = Examples { input, rows, target, seed, progress: input.host.progress() };
+        let (tuned, chosen) = self.tuning.choose(&self.method, examples, assignment)?.unzip();
+        let ensemble = Ensemble::fit(tuned.as_ref().unwrap_or(&self.method), self.protocol.ensemble, examples)?;
+        let mut report = ensemble.first().report(input);
+        report.metrics = chosen.into_iter().flatten().chain(report.metrics).collect();
+        Ok((ensemble, report))
     }
 
-    fn examples<'a>(&self, input: &'a Input, rows: &'a [u32], target: &'a [f64]) -> Examples<'a> {
-        let seed = if self.draws_random_numbers() { input.seed() } else { Seed::new(0) };
-        Examples { input, rows, target, seed, progress: input.host.progress() }
+    fn train_on_all(&self, input: &Input) -> Result<Ensemble, StageError> {
+        input.check_finite(&input.subset())?;
+        let rows: Vec<u32> = (0..input.rows() as u32).collect();
+        Ok(self.train(input, &self.assign_folds(input)?, &rows, &input.target()?)?.0)
     }
 }
 
@@ -118,13 +138,29 @@ impl Model for CvTrain {
 
     fn run_fold(&self, input: &Input, fold: &Fold) -> Result<FoldResult, StageError> {
         input.check_finite(&input.subset())?;
-        if let (Method::KernelRidge(params), 1) = (&self.method, self.protocol.ensemble) {
+        if let (Method::KernelRidge(params), 1) = (&self.method, self.outline().fits_a_fold) {
             return methods::kernel_ridge_fold(params, input, fold);
         }
-        let examples = self.examples(input, &fold.training, &fold.target);
-        let ensemble = Ensemble::fit(&self.method, self.protocol.ensemble, examples)?;
+        let (ensemble, report) = self.train(input, fold.assignment, &fold.training, &fold.target)?;
         let prediction = ensemble.predict(&input.copy(&input.subset_of(&fold.held_out)).matrix());
-        Ok(FoldResult { prediction, report: ensemble.report(input) })
+        Ok(FoldResult { prediction, report })
+    }
+
+    fn outline(&self) -> Outline {
+        Outline {
+            folds: self.deals().then_some(self.dealing.folds),
+            dealing: serde_json::json!([self.dealing, self.protocol.split]).to_string(),
+            fits_a_fold: self.protocol.ensemble + self.tuning.fits(),
+        }
+    }
+
+    fn fit(&self, input: &Input) -> Result<Vec<u8>, StageError> {
+        Ok(encode_state(&self.train_on_all(input)?))
+    }
+
+    fn predictor(&self, state: &[u8]) -> Result<Predictor, StageError> {
+        let ensemble: Ensemble = decode_state(state)?;
+        Ok(Box::new(move |features| ensemble.predict(features)))
     }
 
     fn is_explainable(&self) -> bool {
@@ -132,9 +168,7 @@ impl Model for CvTrain {
     }
 
     fn explain(&self, input: &Input) -> Result<String, StageError> {
-        input.matrix()?;
-        let (rows, target): (Vec<u32>, _) = ((0..input.rows() as u32).collect(), input.target()?);
-        Ok(self.method.fit(self.examples(input, &rows, &target))?.explain(input))
+        Ok(self.train_on_all(input)?.first().explain(input))
     }
 
     fn pool(

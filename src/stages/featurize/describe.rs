@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::{Job, Written, valid_rows};
-use crate::chem::{Descriptor, Molecule};
-use crate::stages::contract::{Input, RowFault, StageError, encode_state};
+use crate::chem::{Descriptor, Molecule, element};
+use crate::stages::contract::{Input, RowFault, StageError, decode_state, encode_state};
 use crate::stages::invalid::{self, OnInvalid};
+use crate::table::Features;
 use crate::wording::count;
 
 /// Molecules that one task describes before it turns their rows into columns.
@@ -49,7 +50,27 @@ pub fn describe<D: Descriptor>(params: &D::Params, job: Job) -> Result<Written, 
         columns.par_iter_mut().for_each(|column| remove(column, &places));
         Ok((rows.len() - places.len(), columns))
     })?;
-    Ok(Written { width: names.len(), state: Some(encode_state(&layout)), ..written })
+    let geometries = rows.iter().filter_map(|&row| input.structures().geometry(row as usize));
+    let mut elements = vec![!D::TAKES_ONLY_SEEN_ELEMENTS; 256];
+    geometries.flat_map(|geometry| geometry.atomic_numbers).for_each(|&number| elements[usize::from(number)] = true);
+    Ok(Written { width: names.len(), state: Some(encode_state(&(layout, elements))), ..written })
+}
+
+/// The columns that `describe` recorded in `state`, for other molecules.
+pub fn describe_new<D: Descriptor>(params: &D::Params, state: &[u8], input: &Input) -> Result<(Features, Vec<RowFault>), StageError> {
+    let (layout, elements): (D, Vec<bool>) = decode_state(state)?;
+    let mut faults = if D::fixed_layout(params).is_some() { Vec::new() } else { check::<D>(params, input, 0..input.rows()) };
+    for row in valid_rows(input.rows(), &faults).into_iter().map(|row| row as usize) {
+        let mut numbers = input.structures().geometry(row).into_iter().flat_map(|geometry| geometry.atomic_numbers);
+        let unseen = numbers.find(|&&number| elements.get(usize::from(number)) != Some(&true));
+        faults.extend(unseen.map(|&number| RowFault { row, reason: format!("it holds {}, which no training molecule has", element::symbol(number)) }));
+    }
+    if !faults.is_empty() {
+        return Err(StageError::rows("some molecules cannot be described", "leave them out", faults));
+    }
+    let (names, rows) = (layout.names(), valid_rows(input.rows(), &[]));
+    let (columns, findings) = fill(&layout, names.len(), input, &rows, OnInvalid::Skip);
+    Ok((Features::new(rows.len(), names.into_iter().zip(columns)), findings.faults))
 }
 
 fn check<D: Descriptor>(params: &D::Params, input: &Input, rows: Range<usize>) -> Vec<RowFault> {

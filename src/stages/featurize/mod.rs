@@ -20,9 +20,9 @@ use crate::chem::mordred::{Mordred, MordredParams};
 use crate::chem::morgan::Morgan;
 use crate::chem::slatm::{Slatm, SlatmParams};
 use crate::chem::with_perception;
-use crate::table::{self, RecordBatch};
+use crate::table::{self, Features, RecordBatch};
 use crate::wording::count;
-use describe::describe;
+use describe::{describe, describe_new};
 
 const TABLES: &[&str] = &["rejected", "incomplete"];
 
@@ -61,6 +61,29 @@ enum Method {
     },
 }
 
+/// Evaluates one expression with the type and the parameters of the method's descriptor, or the other for `columns`.
+macro_rules! with_descriptor {
+    ($method:expr, |$type:ident, $params:ident| $body:expr, |$columns:ident| $copy:expr) => {
+        match $method {
+            Method::Coulomb($params) => with_descriptor!($type = Coulomb, $body),
+            Method::CoulombEigenvalues($params) => with_descriptor!($type = CoulombEigenvalues, $body),
+            Method::BagOfBonds => {
+                let $params = &();
+                with_descriptor!($type = BagOfBonds, $body)
+            }
+            Method::Slatm($params) => with_descriptor!($type = Slatm, $body),
+            Method::Mordred($params) => with_descriptor!($type = Mordred, $body),
+            Method::Morgan($params) => with_descriptor!($type = Morgan, $body),
+            Method::Composition($params) => with_descriptor!($type = Composition, $body),
+            Method::Columns { columns: $columns } => $copy,
+        }
+    };
+    ($type:ident = $descriptor:ty, $body:expr) => {{
+        type $type = $descriptor;
+        $body
+    }};
+}
+
 impl Kind for Featurize {
     const NAME: &'static str = "featurize";
 
@@ -92,8 +115,8 @@ impl Kind for Featurize {
 impl Stage for Featurize {
     fn version(&self) -> u32 {
         match self.method {
-            Method::Mordred(_) | Method::Morgan(_) | Method::Composition(_) => with_perception(1),
-            _ => 2,
+            Method::Mordred(_) | Method::Morgan(_) | Method::Composition(_) => with_perception(2),
+_ => 3,
         }
     }
 
@@ -118,21 +141,18 @@ impl Stage for Featurize {
     fn role(&self) -> Role<'_> {
         Role::Stream(self)
     }
+
+    fn describe_new(&self, state: &[u8], input: &Input) -> Result<(Features, Vec<RowFault>), StageError> {
+        with_descriptor!(&self.method, |D, params| describe_new::<D>(params, state, input), |columns| {
+            Ok((Features::new(input.rows(), columns.iter().zip(numbers(columns, input)?)), Vec::new()))
+        })
+    }
 }
 
 impl Stream for Featurize {
     fn run(&self, input: &Input, sink: &mut dyn FeatureSink) -> Result<Output, StageError> {
         let job = Job { input, sink, on_invalid: self.on_invalid };
-        let written = match &self.method {
-            Method::Coulomb(params) => describe::<Coulomb>(params, job),
-            Method::CoulombEigenvalues(params) => describe::<CoulombEigenvalues>(params, job),
-            Method::BagOfBonds => describe::<BagOfBonds>(&(), job),
-            Method::Slatm(params) => describe::<Slatm>(params, job),
-            Method::Mordred(params) => describe::<Mordred>(params, job),
-            Method::Morgan(params) => describe::<Morgan>(params, job),
-            Method::Composition(params) => describe::<Composition>(params, job),
-            Method::Columns { columns } => copy_columns(columns, job),
-        };
+        let written = with_descriptor!(&self.method, |D, params| describe::<D>(params, job), |columns| copy_columns(columns, job));
         Ok(written?.into_output(input.rows()))
     }
 }
@@ -154,9 +174,12 @@ struct Written {
     incomplete: Vec<(usize, &'static str)>,
 }
 
+fn numbers(names: &[String], input: &Input) -> Result<Vec<Vec<f64>>, StageError> {
+    names.iter().map(|name| input.numbers(name)).collect()
+}
+
 fn copy_columns(names: &[String], job: Job) -> Result<Written, StageError> {
-    let columns =
-        names.iter().map(|name| job.input.numbers(name)).collect::<Result<Vec<_>, _>>()?;
+    let columns = numbers(names, job.input)?;
     job.sink.write(names, job.input.rows(), &mut |rows| {
         Ok((rows.len(), columns.iter().map(|column| column[rows.clone()].to_vec()).collect()))
     })?;

@@ -21,7 +21,11 @@ type Member = (String, Bytes);
 pub fn read(load: &Load, contents: &Contents) -> Result<(Sheet, Option<Sheet>), Refusal> {
     let (unpacker, layout) = (Unpacker::default(), Layout { sheet: load.sheet.as_deref(), columns: None });
     let mut members = match contents {
-        Contents::Folder(members) => members.clone(),
+        Contents::Folder(members) => {
+// A pattern in `path` may have let others through.
+let (wanted, is_stated) = (patterns(&load.wanted_members())?, load.format.is_some() && load.members.is_none());
+members.iter().filter(|(name, _)| is_stated || wanted.matches(name)).cloned().collect()
+}
         Contents::File(bytes) => {
             let (bytes, wanted) = (unpacker.decompress(bytes.clone()).map_err(plainly)?, patterns(&load.wanted_members())?);
             match unpacker.members(&bytes, |name| wanted.matches(name)).map_err(plainly)? {

@@ -3,9 +3,12 @@
 mod columns;
 mod derive;
 mod exclude;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod ids;
 mod labels;
 mod members;
+mod new;
 mod params;
 mod references;
 

@@ -168,7 +168,7 @@ impl Load {
     }
 
     /// Patterns for all that may be needed from a folder or archive.
-    pub(super) fn wanted_members(&self) -> Vec<String> {
+    pub fn wanted_members(&self) -> Vec<String> {
         let extensions = EXTENSIONS.map(|known| known.0).join(",");
         let known = || vec![format!("*.{{{extensions}}}"), format!("*.{{{extensions}}}.{{{}}}", COMPRESSIONS.join(","))];
         let mut patterns = self.members.clone().map_or_else(known, |members| vec![members]);

@@ -1,0 +1,157 @@
+//! `moldag run --watch`. Each run is a process of its own, so stale work can be stopped at any point.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, SystemTime};
+
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+
+use super::progress::say;
+use super::session::{INTERRUPTED, PipelineArgs};
+use super::{Failure, output};
+use crate::engine::Description;
+use crate::listing::{Listing, split_pattern};
+use crate::pipeline::Pipeline;
+use crate::stages::Registry;
+use crate::stages::contract::Files;
+
+/// An editor's save is several events, which end within this time.
+const QUIET: Duration = Duration::from_millis(120);
+/// Some file systems send no events, so files are also looked at this often.
+const POLL: Duration = Duration::from_secs(2);
+
+enum Event {
+    Changed,
+    Interrupted,
+}
+
+/// Tells versions of some files apart.
+type Stamps = Vec<(PathBuf, Option<(u64, SystemTime, i64)>)>;
+
+pub fn run(args: &PipelineArgs, registry: &Registry) -> Result<(), Failure> {
+    let (sender, events) = mpsc::channel();
+    let interrupt = sender.clone();
+    ctrlc::set_handler(move || drop(interrupt.send(Event::Interrupted))).ok();
+    let (mut child, mut started_for) = (None::<Child>, None);
+    let (mut files, mut seen, mut _watcher) = (vec![Files::at(&args.pipeline)], None, None);
+    loop {
+        let now = stamps(&files);
+        if seen.as_ref() != Some(&now) {
+            match args.load(registry) {
+                Err(error) => {
+                    say(&format!("{error}\nwaiting for a change"));
+                    seen = Some(now);
+                }
+                Ok(pipeline) => {
+                    let (own, data) = read_by(&pipeline);
+                    let work = Some((meaning(&pipeline), stamps(&data)));
+                    files = [own, data].concat();
+                    // Files that were not watched before are looked at once more, in case they changed meanwhile.
+                    seen = Some(now);
+                    if started_for != work {
+                        child.take().into_iter().for_each(stop);
+                        (child, started_for) = (Some(start()?), work);
+                    } else if child.is_none() && seen == Some(stamps(&files)) {
+                        say("nothing that the stages depend on has changed");
+                    }
+                }
+            }
+            _watcher = watch(&files, sender.clone());
+        }
+        let mut wait = if child.is_some() { QUIET } else { POLL };
+        while let Ok(event) = events.recv_timeout(wait) {
+            if let Event::Interrupted = event {
+                child.into_iter().for_each(stop);
+                std::process::exit(INTERRUPTED);
+            }
+            // A busy cache beside the pipeline must not keep a save from being seen.
+            std::thread::sleep(QUIET);
+            if events.try_iter().any(|event| matches!(event, Event::Interrupted)) {
+                sender.send(Event::Interrupted).ok();
+            } else {
+                break;
+            }
+            wait = QUIET;
+        }
+        if child.take_if(|child| !matches!(child.try_wait(), Ok(None))).is_some() {
+            say("watching for changes; Ctrl-C stops");
+        }
+    }
+}
+
+/// The pipeline's own files, and its data.
+fn read_by(pipeline: &Pipeline) -> (Vec<Files>, Vec<Files>) {
+    let mut data: Vec<Files> = Vec::new();
+    for files in pipeline.nodes().flat_map(|node| &pipeline.node(node).reads.files) {
+        data.extend((!data.contains(files)).then(|| files.clone()));
+    }
+    let own = output::inputs(pipeline).filter(|path| data.iter().all(|files| files.path() != Some(path)));
+    (own.map(Files::at).collect(), data)
+}
+
+/// What the file says, whatever its comments and layout.
+fn meaning(pipeline: &Pipeline) -> Vec<String> {
+    let of_node = |id| {
+        let node = pipeline.node(id);
+        let inputs: Vec<_> = node.inputs.iter().map(|input| &input.view).collect();
+        format!("{} {} {:?} {inputs:?} {:?}", node.label(), Description::of(node), node.needs().collect::<Vec<_>>(), node.reads.files)
+    };
+    pipeline.nodes().map(of_node).chain([pipeline.cache().display().to_string()]).collect()
+}
+
+fn stamps(files: &[Files]) -> Stamps {
+    let paths = files.iter().flat_map(|files| match files {
+        Files::Local { path, members } => Listing::of(path, members).map_or_else(|_| vec![path.clone()], |listing| listing.paths()),
+        Files::Remote { .. } => Vec::new(),
+    });
+    let stamp = |path: &Path| {
+        let file = path.metadata().ok()?;
+        #[cfg(unix)]
+        let changed = std::os::unix::fs::MetadataExt::ctime_nsec(&file);
+        #[cfg(not(unix))]
+        let changed = 0;
+        Some((file.len(), file.modified().ok()?, changed))
+    };
+    paths.map(|path| (path.clone(), stamp(&path))).collect()
+}
+
+/// Watches folders, not files: an editor saves by putting a new file in the old one's place.
+fn watch(files: &[Files], sender: Sender<Event>) -> Option<RecommendedWatcher> {
+    let forward = move |event: notify::Result<notify::Event>| {
+        if event.is_ok_and(|event| !event.kind.is_access()) {
+            sender.send(Event::Changed).ok();
+        }
+    };
+    let mut watcher = notify::recommended_watcher(forward).ok()?;
+    let folder = |path: &Path| match (path.is_dir(), split_pattern(path)) {
+        (true, _) => Some(path.to_path_buf()),
+        (_, Some((root, _))) => Some(root.into()),
+        _ => Some(std::path::absolute(path).ok()?.parent()?.into()),
+    };
+    for folder in files.iter().filter_map(Files::path).filter_map(folder).collect::<BTreeSet<_>>() {
+        watcher.watch(&folder, RecursiveMode::NonRecursive).ok();
+    }
+    Some(watcher)
+}
+
+/// This same call, less `--watch`.
+fn start() -> Result<Child, Failure> {
+    let start = || {
+        let mut command = Command::new(std::env::current_exe()?);
+        // A group of its own, so that stopping it stops the programs of `command` stages too.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        command.args(std::env::args_os().skip(1).filter(|argument| argument != "--watch")).stdin(Stdio::null()).spawn()
+    };
+    start().map_err(|error| Failure::Call(format!("cannot start a run: {error}")))
+}
+
+fn stop(mut child: Child) {
+    #[cfg(unix)]
+    rustix::process::kill_process_group(rustix::process::Pid::from_child(&child), rustix::process::Signal::INT).ok();
+    #[cfg(not(unix))]
+    child.kill().ok();
+    child.wait().ok();
+}
