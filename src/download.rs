@@ -40,6 +40,15 @@ pub fn without_secrets(url: &str) -> String {
     format!("{scheme}://{}", &rest[host..])
 }
 
+/// A text in which every address is [`without_secrets`].
+pub fn hide_secrets(text: &str) -> String {
+    let piece = |piece: &str| {
+        let (word, end) = piece.split_at(piece.trim_end_matches(['"', '\'', '\n']).len());
+        if word.contains("://") && !word.contains(' ') { without_secrets(word) + end } else { piece.into() }
+    };
+    text.split_inclusive(['"', '\'', '\n']).map(piece).collect()
+}
+
 pub fn fetch(url: &str, checksum: Option<&str>, limit: u64, sink: &mut dyn Write, progress: &dyn Progress) -> Result<(), DownloadError> {
     let network = |error: &dyn std::error::Error| DownloadError::Network(error.to_string());
     let mut check = checksum.map(parse_checksum).transpose().map_err(DownloadError::Network)?;

@@ -26,6 +26,7 @@ mod history;
 pub mod learn;
 mod listing;
 pub mod pipeline;
+mod report;
 mod results;
 pub mod stages;
 mod system;

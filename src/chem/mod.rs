@@ -22,4 +22,5 @@ pub use descriptor::{Descriptor, Gaps, Molecule, MoleculeError};
 pub use flaws::Flaw;
 pub use geometry::{BOHR, Geometry};
 pub use identity::{identity, scaffold};
+pub(crate) use perception::depict;
 pub use perception::with_perception;

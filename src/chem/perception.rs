@@ -200,6 +200,15 @@ pub fn filling_hydrogens(graph: &Graph, order: impl Fn(&Bond) -> Order) -> Optio
     Some(filled.atoms.iter().flatten().map(|&(_, _, hydrogens)| usize::from(hydrogens)).sum())
 }
 
+/// A drawing of the molecule as SVG, if its SMILES can be read.
+pub fn depict(smiles: &str) -> Option<String> {
+    /// The layout takes long for large cages, and a small picture would not show them anyway.
+    const MOST_ATOMS: usize = 120;
+    let (written, reduced) = parse(smiles).ok().filter(|(written, _)| written.atom_count() <= MOST_ATOMS)?;
+    let options = chematic_depict::RenderOptions { kekulize: true, ..Default::default() };
+    Some(chematic_depict::depict_svg_opts(reduced.as_ref().unwrap_or(&written), &options))
+}
+
 /// chematic's logP and molar refractivity, as a witness of ours.
 #[cfg(test)]
 pub fn crippen(smiles: &str) -> Option<(f64, f64)> {
@@ -220,7 +229,7 @@ mod tests {
     #[test]
     fn the_version_in_keys_is_the_pinned_one() {
         let pins =
-            include_str!("../../Cargo.toml").lines().filter(|line| line.starts_with("chematic"));
+            include_str!("../../Cargo.toml").lines().filter(|line| line.starts_with("chematic") && !line.contains("depict"));
         let version = CHEMATIC.map(|part| part.to_string()).join(".");
         assert_eq!(pins.filter(|line| line.ends_with(&format!("\"={version}\""))).count(), 3);
     }

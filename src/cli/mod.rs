@@ -9,6 +9,7 @@ mod output;
 mod plan;
 mod predict;
 mod progress;
+mod report;
 mod run;
 mod runs;
 mod save;
@@ -54,7 +55,9 @@ Plan(plan::Args),
     Show(show::Args),
     /// Write a stage's table to a Parquet or CSV file, running what it needs
     Export(export::Args),
-    /// Predict for new molecules, from a pipeline's model or a saved one
+    /// Write the results and their figures as one HTML page, running what it needs
+Report(report::Args),
+/// Predict for new molecules, from a pipeline's model or a saved one
     Predict(predict::Args),
     /// Write a model, with all that it needs, to one file
     Save(save::Args),
@@ -117,7 +120,8 @@ pub fn main_with(registry: &Registry) -> ExitCode {
         Command::Show(args) => show::run(&args, registry, out),
         Command::Export(args) => export::run(&args, registry),
         Command::Plan(args) => plan::run(&args, registry, out),
-        Command::Predict(args) => predict::run(&args, registry),
+        Command::Report(args) => report::run(&args, registry),
+Command::Predict(args) => predict::run(&args, registry),
         Command::Save(args) => save::run(&args, registry),
         Command::Runs(args) => runs::run(&args, registry, out),
         Command::Diff(args) => diff::run(&args, registry, out),

@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::Failure;
 use super::session::{PipelineArgs, Selection};
-use super::units::duration;
+
 use crate::history::{Fate, Plan, Planner};
 use crate::pipeline::Pipeline;
 use crate::stages::Registry;
-use crate::wording::count;
+use crate::wording::{count, duration};
 
 /// A stage with more points than this is told in groups.
 const POINTS_LISTED: usize = 6;

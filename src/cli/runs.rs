@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Failure;
 use super::session::CacheArgs;
 use super::terminal::print_table;
-use super::units::duration;
+use crate::wording::duration;
 use crate::history::{Run, runs};
 use crate::pipeline::Pipeline;
 use crate::stages::Registry;

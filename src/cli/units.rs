@@ -31,15 +31,6 @@ pub fn parse_age(text: &str) -> Result<Duration, String> {
     age.ok_or_else(|| "expected a time such as 12h, 30d or 2w".into())
 }
 
-pub fn duration(seconds: f64) -> String {
-    match seconds {
-        ..1.0 => format!("{:.0} ms", seconds * 1000.0),
-        ..120.0 => format!("{seconds:.1} s"),
-        ..7200.0 => format!("{:.0} min", seconds / 60.0),
-        _ => format!("{:.1} h", seconds / 3600.0),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use super::error::contained;
 use super::execute::Gathered;
-use super::frame::Frame;
+use super::frame::{Exported, Frame};
 use super::record::Record;
 use super::{Description, Engine, Retries, RunError};
 use crate::pipeline::NodeId;
@@ -149,6 +149,19 @@ Some(name) => match (
                 _ => Err(RunError::Input(format!("there is no table `{name}`"))),
             },
         })
+    }
+
+    /// The ids of a finished node's molecules, and those of their properties that `wanted` accepts.
+    pub fn properties(&self, node: NodeId, wanted: &(dyn Fn(&str) -> bool + Sync)) -> Result<RecordBatch, RunError> {
+        self.with_finished(node, |Finished { main, .. }| {
+            let properties = main.properties.iter().map(|property| property.name.clone()).filter(|name| wanted(name)).collect();
+            self.exported(&Frame { exported: Arc::new(Exported { properties, features: false }), ..main.clone() })
+        })
+    }
+
+    /// The unit that a property of a finished node's molecules was given.
+    pub fn unit(&self, node: NodeId, property: &str) -> Option<String> {
+        self.state(node).finished()?.main.property(property)?.unit.clone()
     }
 
     /// A name that models share if they were scored on the same molecules, labels and folds.

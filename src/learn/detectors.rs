@@ -140,10 +140,28 @@ pub struct Detection {
     pub recall: f64,
 }
 
+/// The shares of the other rows and of the anomalous ones that are found as the threshold falls.
+/// Points nearer to the last than `step` are left out.
+pub fn roc_curve(scores: &[f64], anomalous: &[bool], step: f64) -> Vec<[f64; 2]> {
+    let hits = anomalous.iter().filter(|&&is| is).count() as f64;
+    let (totals, mut at, mut curve) = ([anomalous.len() as f64 - hits, hits], [0.0; 2], vec![[0.0; 2]]);
+    for tied in by_falling_score(scores, anomalous).chunk_by(|a, b| a.0 == b.0) {
+        tied.iter().for_each(|row| at[usize::from(row.1)] += totals[usize::from(row.1)].recip());
+        curve.extend(curve.last().is_some_and(|last| at[0] - last[0] + at[1] - last[1] >= step).then_some(at));
+    }
+    curve.push([1.0; 2]);
+    curve
+}
+
+fn by_falling_score(scores: &[f64], anomalous: &[bool]) -> Vec<(f64, bool)> {
+    let mut rows: Vec<(f64, bool)> = scores.iter().copied().zip(anomalous.iter().copied()).collect();
+    rows.par_sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+    rows
+}
+
 impl Detection {
     pub fn of(scores: &[f64], anomalous: &[bool], top: f64) -> Self {
-        let mut rows: Vec<(f64, bool)> = scores.iter().copied().zip(anomalous.iter().copied()).collect();
-        rows.par_sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        let rows = by_falling_score(scores, anomalous);
         let (mut found, mut passed, mut wins, mut recalled) = (0.0, 0.0, 0.0, 0.0);
         for tied in rows.chunk_by(|a, b| a.0 == b.0) {
             let (size, hits) = (tied.len() as f64, tied.iter().filter(|row| row.1).count() as f64);

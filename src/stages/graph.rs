@@ -13,7 +13,7 @@ use super::contract::{
 use crate::learn::communities::components;
 use crate::learn::neighbors::{self, Edge, PairSample};
 use crate::learn::{LearnError, Matrix};
-use crate::table::{ArrayRef, RecordBatch, batch, floats};
+use crate::table::{ArrayRef, RecordBatch, batch, counts, floats};
 
 /// What an edge takes at the peak: as it is found, sorted, made a table and written.
 const BYTES_AN_EDGE: f64 = 80.0;
@@ -42,16 +42,14 @@ impl Kind for Graph {
 }
 
 impl Stage for Graph {
-    fn version(&self) -> u32 {
-        1
-    }
+    fn version(&self) -> u32 { 2 }
 
     fn reads(&self) -> Reads {
         Reads { features: true, ..Reads::default() }
     }
 
     fn gives(&self) -> Gives {
-        Gives { shape: Shape::Graph, tables: &[EDGES], ..Gives::default() }
+        Gives { shape: Shape::Graph, tables: &["components", EDGES], ..Gives::default() }
     }
 
     fn role(&self) -> Role<'_> {
@@ -70,7 +68,12 @@ impl Compute for Graph {
                 edge_table(neighbors::nearest_edges(&features, k)?.iter())
             }
         };
-        let report = describe(input.rows(), &edges, Report::default().metric("edges", edges.num_rows()));
+        let mut sizes = component_sizes(input.rows(), &edges);
+        let report = describe(&sizes, &edges, Report::default().metric("edges", edges.num_rows()));
+        sizes.sort_unstable();
+        let alike: Vec<&[usize]> = sizes.chunk_by(|a, b| a == b).collect();
+        let columns = [("size", counts(alike.iter().map(|alike| alike[0]))), ("components", counts(alike.iter().map(|alike| alike.len())))];
+        let report = report.table("components", batch(alike.len(), columns));
         Ok(Output { main: View { edges: Some(edges), ..View::default() }, report, ..Output::default() })
     }
 }
@@ -80,12 +83,15 @@ pub fn ends(edges: &RecordBatch) -> [&[u32]; 2] {
     [0, 1].map(|end| &edges.column(end).as_primitive::<UInt32Type>().values()[..])
 }
 
-/// Adds the metrics of a graph's shape.
-pub fn describe(rows: usize, edges: &RecordBatch, report: Report) -> Report {
+pub fn component_sizes(rows: usize, edges: &RecordBatch) -> Vec<usize> {
     let [sources, targets] = ends(edges);
-    let sizes = super::cluster::sizes(&components(rows, sources, targets));
+    super::cluster::sizes(&components(rows, sources, targets))
+}
+
+/// Adds the metrics of a graph's shape, given the sizes of its components.
+pub fn describe(sizes: &[usize], edges: &RecordBatch, report: Report) -> Report {
     report
-        .metric("mean_degree", 2.0 * sources.len() as f64 / rows as f64)
+        .metric("mean_degree", 2.0 * edges.num_rows() as f64 / sizes.iter().sum::<usize>() as f64)
         .metric("components", sizes.len())
         .metric("largest_component", sizes.iter().copied().max())
         .metric("singletons", sizes.iter().filter(|&&size| size == 1).count())

@@ -18,6 +18,7 @@ mod model_contract;
 mod predicting;
 mod programs;
 mod pruning;
+mod reports;
 mod smiles;
 mod stages;
 mod streaming;

@@ -5,6 +5,7 @@
 
 mod components;
 mod graph;
+mod layout;
 mod moving;
 mod partition;
 mod refinement;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use crate::learn::random::Seed;
 pub use components::components;
 pub use graph::{Graph, modularity};
+pub use layout::layout;
 use moving::move_nodes;
 use partition::Partition;
 use refinement::refine;

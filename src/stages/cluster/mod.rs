@@ -141,7 +141,7 @@ fn of_graph(input: &Input, resolution: f64, find: impl FnOnce(&Graph) -> Communi
         .metric("modularity", communities::modularity(&graph, &labels, resolution))
         .metric("levels", levels)
         .table("links", links(input.edges(), &labels));
-    (Clustering { labels, leaders, inertia: None }, graph::describe(input.rows(), input.edges(), report))
+    (Clustering { labels, leaders, inertia: None }, graph::describe(&graph::component_sizes(input.rows(), input.edges()), input.edges(), report))
 }
 
 /// The graph between the clusters: the number of edges that join each two.
