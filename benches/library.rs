@@ -19,7 +19,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const REPEATS: usize = 5;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
+    let arguments: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
     let [task, path] = &arguments[..] else { return Ok(()) };
     let table = parquet::read(std::fs::read(path)?.into())?;
     let mut columns: Vec<&[f64]> = table.columns().iter().map(float_values).collect();
@@ -32,8 +33,13 @@ fn main() -> Result<(), Box<dyn Error>> {
             Ok(json!(pca.transform(&others).len()))
         }),
         "louvain" | "leiden" => {
-            let [sources, targets] = [others.column(0), last].map(|ends| ends.iter().map(|&end| end as u32).collect::<Vec<_>>());
-            let graph = Graph::new(sources.iter().chain(&targets).max().map_or(0, |&last| last as usize + 1), &sources, &targets);
+            let [sources, targets] = [others.column(0), last]
+                .map(|ends| ends.iter().map(|&end| end as u32).collect::<Vec<_>>());
+            let graph = Graph::new(
+                sources.iter().chain(&targets).max().map_or(0, |&last| last as usize + 1),
+                &sources,
+                &targets,
+            );
             let find = if task == "louvain" { louvain } else { leiden };
             time(|| Ok(json!(find(&CommunityParams::default(), &graph, Seed::new(1)).labels)))
         }

@@ -4,8 +4,8 @@ use std::io::{self, Read, Write};
 use std::time::Duration;
 
 use md5::Md5;
-use sha2::digest::DynDigest;
 use sha2::Sha256;
+use sha2::digest::DynDigest;
 
 use crate::learn::Progress;
 
@@ -36,7 +36,8 @@ pub fn parse_checksum(checksum: &str) -> Result<(Box<dyn DynDigest>, String), St
 pub fn without_secrets(url: &str) -> String {
     let url = url.split(['?', '#']).next().unwrap_or_default();
     let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
-    let host = rest.split('/').next().and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
+    let host =
+        rest.split('/').next().and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
     format!("{scheme}://{}", &rest[host..])
 }
 
@@ -44,17 +45,28 @@ pub fn without_secrets(url: &str) -> String {
 pub fn hide_secrets(text: &str) -> String {
     let piece = |piece: &str| {
         let (word, end) = piece.split_at(piece.trim_end_matches(['"', '\'', '\n']).len());
-        if word.contains("://") && !word.contains(' ') { without_secrets(word) + end } else { piece.into() }
+        if word.contains("://") && !word.contains(' ') {
+            without_secrets(word) + end
+        } else {
+            piece.into()
+        }
     };
     text.split_inclusive(['"', '\'', '\n']).map(piece).collect()
 }
 
-pub fn fetch(url: &str, checksum: Option<&str>, limit: u64, sink: &mut dyn Write, progress: &dyn Progress) -> Result<(), DownloadError> {
+pub fn fetch(
+    url: &str,
+    checksum: Option<&str>,
+    limit: u64,
+    sink: &mut dyn Write,
+    progress: &dyn Progress,
+) -> Result<(), DownloadError> {
     let network = |error: &dyn std::error::Error| DownloadError::Network(error.to_string());
     let mut check = checksum.map(parse_checksum).transpose().map_err(DownloadError::Network)?;
     let patience = Some(Duration::from_secs(30));
     let config = ureq::Agent::config_builder().timeout_resolve(patience).timeout_connect(patience);
-    let body = config.build().new_agent().get(url).call().map_err(|error| network(&error))?.into_body();
+    let body =
+        config.build().new_agent().get(url).call().map_err(|error| network(&error))?.into_body();
     if let Some(length) = body.content_length() {
         if length > limit {
             return Err(DownloadError::TooLarge(limit));

@@ -28,6 +28,7 @@ mod listing;
 pub mod pipeline;
 mod report;
 mod results;
+mod slurm;
 pub mod stages;
 mod system;
 pub mod table;

@@ -22,19 +22,26 @@ impl Listing {
     pub fn of(path: &Path, members: &[String]) -> io::Result<Self> {
         let (root, wanted, depth) = match path.metadata() {
             Ok(file) if file.is_file() => return Ok(Self { root: path.into(), members: None }),
-            Ok(file) if !file.is_dir() => return Err(io::Error::other("it is neither a file nor a folder")),
+            Ok(file) if !file.is_dir() => {
+                return Err(io::Error::other("it is neither a file nor a folder"));
+            }
             Ok(_) => (path, Patterns::anywhere(members), usize::MAX),
             Err(error) => {
                 let (root, pattern) = split_pattern(path).ok_or(error)?;
-                let depth = if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
+                let depth =
+                    if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
                 (root, Patterns::new([pattern]), depth)
             }
         };
         let wanted = wanted.map_err(io::Error::other)?;
-        let is_cache = |entry: &DirEntry| entry.file_type().is_dir() && entry.path().join(crate::cache::MARKER).exists();
+        let is_cache = |entry: &DirEntry| {
+            entry.file_type().is_dir() && entry.path().join(crate::cache::MARKER).exists()
+        };
         let walk = WalkDir::new(root).min_depth(1).max_depth(depth).follow_links(true).into_iter();
         let mut names = Vec::new();
-        for entry in walk.filter_entry(|entry| !is_hidden(&entry.file_name().to_string_lossy()) && !is_cache(entry)) {
+        for entry in walk.filter_entry(|entry| {
+            !is_hidden(&entry.file_name().to_string_lossy()) && !is_cache(entry)
+        }) {
             let entry = entry?;
             let name = with_slashes(entry.path().strip_prefix(root).unwrap_or(entry.path()));
             names.extend((entry.file_type().is_file() && wanted.matches(&name)).then_some(name));
@@ -71,7 +78,9 @@ fn with_slashes(path: &Path) -> String {
 
 /// Whether it is one of the files that systems and editors leave beside people's own.
 pub fn is_hidden(name: &str) -> bool {
-    name.split('/').any(|part| part != "." && (part.starts_with('.') || part.starts_with("~$") || part == "__MACOSX"))
+    name.split('/').any(|part| {
+        part != "." && (part.starts_with('.') || part.starts_with("~$") || part == "__MACOSX")
+    })
 }
 
 /// Shell patterns, in any case. `*` stays within one folder, and `**` does not.
@@ -79,7 +88,9 @@ pub struct Patterns(GlobSet);
 
 impl Patterns {
     fn new(patterns: impl IntoIterator<Item = String>) -> Result<Self, globset::Error> {
-        let glob = |pattern: String| GlobBuilder::new(&pattern).literal_separator(true).case_insensitive(true).build();
+        let glob = |pattern: String| {
+            GlobBuilder::new(&pattern).literal_separator(true).case_insensitive(true).build()
+        };
         GlobSet::new(patterns.into_iter().map(glob).collect::<Result<Vec<_>, _>>()?).map(Self)
     }
 

@@ -15,13 +15,13 @@ use crate::table::parquet::{self, ReadError};
 pub struct Blob {
     #[serde(with = "crate::hex")]
     pub digest: Hash,
-    size: u64,
-    encoding: Encoding,
+    pub(super) size: u64,
+    pub(super) encoding: Encoding,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Encoding {
+pub(super) enum Encoding {
     Parquet,
     State,
 }
@@ -58,7 +58,10 @@ impl Cache {
     }
 
     /// Stores what `write` writes, unless it fails.
-    pub fn store_bytes(&self, write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<Blob, CacheError> {
+    pub fn store_bytes(
+        &self,
+        write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+    ) -> Result<Blob, CacheError> {
         self.store(Encoding::State, write)
     }
 
@@ -86,7 +89,8 @@ impl Cache {
     pub fn holds(&self, blob: &Blob) -> bool {
         let path = self.blob_path(blob);
         let whole = fs::metadata(&path).is_ok_and(|file| file.len() == blob.size);
-        if !whole && self.missed.lock().is_ok_and(|mut missed| missed.insert(blob.digest)) { tracing::warn!(
+        if !whole && self.missed.lock().is_ok_and(|mut missed| missed.insert(blob.digest)) {
+            tracing::warn!(
                 "the cached file {} is damaged or gone, and will be rebuilt",
                 path.display()
             );
@@ -100,7 +104,7 @@ impl Cache {
         CacheError::Damaged { path }
     }
 
-    fn store(
+    pub(super) fn store(
         &self,
         encoding: Encoding,
         write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,

@@ -18,8 +18,8 @@ pub enum CacheError {
     )]
     TooLarge { path: PathBuf, cause: crate::system::TooLarge },
     #[error("{0} is not a moldag cache; name a pipeline, or a cache with --cache")]
-Unmarked(PathBuf),
-/// The file has been removed, so the node that made it runs again.
+    Unmarked(PathBuf),
+    /// The file has been removed, so the node that made it runs again.
     #[error("the cached file {path} is damaged or gone; run again to rebuild it")]
     Damaged { path: PathBuf },
 }

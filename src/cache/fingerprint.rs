@@ -23,17 +23,25 @@ impl Cache {
             let files = paths.par_iter().map(std::fs::metadata).collect::<io::Result<Vec<_>>>()?;
             let bytes: u64 = files.iter().map(Metadata::len).sum();
             if bytes > MAX_BYTES {
-                return Err(io::Error::other(format!("it holds more than {} GiB, the most that one stage may read", MAX_BYTES >> 30)));
+                return Err(io::Error::other(format!(
+                    "it holds more than {} GiB, the most that one stage may read",
+                    MAX_BYTES >> 30
+                )));
             }
             let each: Option<Vec<Hash>> = files.iter().map(settled_identity).collect();
-            Ok(each.filter(|_| bytes >= WORTH_REMEMBERING).map(|each| combined_digest(listing, &each)))
+            Ok(each
+                .filter(|_| bytes >= WORTH_REMEMBERING)
+                .map(|each| combined_digest(listing, &each)))
         };
         let before = identity()?;
-        if let Some(digest) = before.and_then(|identity| Hash::from_slice(&self.scratch(&identity)?).ok()) {
+        if let Some(digest) =
+            before.and_then(|identity| Hash::from_slice(&self.scratch(&identity)?).ok())
+        {
             return Ok(digest);
         }
         let hash = |path| Ok(Hasher::new().update_reader(File::open(path)?)?.finalize());
-        let digest = combined_digest(listing, &paths.par_iter().map(hash).collect::<io::Result<Vec<_>>>()?);
+        let digest =
+            combined_digest(listing, &paths.par_iter().map(hash).collect::<io::Result<Vec<_>>>()?);
         if let Some(before) = before
             && identity()? == Some(before)
         {

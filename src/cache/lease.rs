@@ -52,7 +52,11 @@ impl Cache {
 
     pub(super) fn note_use(&self, entry: &File) {
         self.take_lease();
-        let age = entry.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
+        let age = entry
+            .metadata()
+            .and_then(|file| file.modified())
+            .ok()
+            .and_then(|time| time.elapsed().ok());
         if age.is_some_and(|age| age > USE_RESOLUTION) {
             entry.set_modified(SystemTime::now()).ok();
         }
@@ -61,10 +65,16 @@ impl Cache {
     pub(super) fn users(&self) -> Vec<User> {
         let user = |entry: fs::DirEntry| {
             let (path, started) = (entry.path(), entry.metadata().ok()?.modified().ok()?);
-            let is_foreign = fs::read_to_string(&path).ok()? != machine() && started.elapsed().unwrap_or_default() < FOREIGN_LEASE;
+            let is_foreign = fs::read_to_string(&path).ok()? != machine()
+                && started.elapsed().unwrap_or_default() < FOREIGN_LEASE;
             let is_live = is_foreign || File::open(&path).ok()?.try_lock_shared().is_err();
             Some(User { path, since: is_live.then(|| started - USE_RESOLUTION) })
         };
-        fs::read_dir(self.store.join("leases")).into_iter().flatten().flatten().filter_map(user).collect()
+        fs::read_dir(self.store.join("leases"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(user)
+            .collect()
     }
 }

@@ -10,6 +10,7 @@
 //!     ├── runs/NUMBER          the history, a small file a run
 //!     ├── history/ab/DIGEST    each run's nodes, shared by runs that are alike
 //!     ├── leases/WRITER        the processes that are using the cache
+//!     ├── jobs/NAME/           a Slurm array's ticket and logs, until its work is done
 //!     ├── locks/KEY
 //!     └── tmp/
 //! ```
@@ -23,7 +24,10 @@ mod fingerprint;
 mod lease;
 mod lock;
 mod maintenance;
+mod remote;
 mod runs;
+#[cfg(feature = "s3")]
+mod s3;
 
 use std::collections::HashSet;
 use std::fs;
@@ -38,8 +42,9 @@ use tempfile::NamedTempFile;
 
 pub use blob::Blob;
 pub use error::CacheError;
-pub use maintenance::{Limits, Tally};
 pub use fingerprint::combined_digest;
+pub use maintenance::{Limits, Tally};
+pub use remote::{Remote, Store};
 
 /// The layout that this program reads and writes.
 const FORMAT: u32 = 1;
@@ -55,10 +60,11 @@ pub struct Cache {
     store: PathBuf,
     /// Starts the names of this process's unfinished files.
     writer: String,
+    remote: Option<Remote>,
     prepared: OnceLock<()>,
-lease: OnceLock<Option<lease::Lease>>,
-/// The blobs whose loss has been reported.
-missed: Mutex<HashSet<Hash>>,
+    lease: OnceLock<Option<lease::Lease>>,
+    /// The blobs whose loss has been reported.
+    missed: Mutex<HashSet<Hash>>,
 }
 
 impl Cache {
@@ -74,16 +80,22 @@ impl Cache {
             root: root.into(),
             store: root.join(format!("v{FORMAT}")),
             writer: format!("{:016x}-", fastrand::u64(..) ^ u64::from(std::process::id())),
-            prepared: OnceLock::new(), lease: OnceLock::new(), missed: Mutex::default(),
+            remote: None,
+            prepared: OnceLock::new(),
+            lease: OnceLock::new(),
+            missed: Mutex::default(),
         })
     }
 
-    pub fn root(&self) -> &Path {
-&self.root
-}
+    /// Where a cluster's driver and its jobs leave files for each other.
+    pub fn jobs_folder(&self) -> Result<PathBuf, CacheError> {
+        self.prepare()
+            .and_then(|()| std::path::absolute(self.store.join("jobs")))
+            .map_err(|source| self.unwritable(source))
+    }
 
-pub fn has_record(&self, key: &Hash) -> bool {
-        self.path("records", key).exists()
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     /// The record under `key`, unless there is none or it is damaged.
@@ -96,7 +108,9 @@ pub fn has_record(&self, key: &Hash) -> bool {
             "records",
             key,
             &serde_json::to_vec(record).expect("a record is plain data"),
-        )
+        )?;
+        self.share(key);
+        Ok(())
     }
 
     pub fn scratch(&self, key: &Hash) -> Option<Vec<u8>> {
@@ -112,7 +126,7 @@ pub fn has_record(&self, key: &Hash) -> bool {
 
     /// Removes the files that this process has not finished, before it exits.
     pub fn abandon_unfinished(&self) {
-self.lease.get().into_iter().flatten().for_each(lease::Lease::end);
+        self.lease.get().into_iter().flatten().for_each(lease::Lease::end);
         for entry in fs::read_dir(self.store.join("tmp")).into_iter().flatten().flatten() {
             if entry.file_name().to_string_lossy().starts_with(&self.writer) {
                 fs::remove_file(entry.path()).ok();
@@ -149,13 +163,15 @@ self.lease.get().into_iter().flatten().for_each(lease::Lease::end);
     /// Makes the folders and the marker, once.
     fn prepare(&self) -> io::Result<()> {
         if self.prepared.get().is_none() {
-            for folder in ["tmp", "locks", "leases", "runs"] { fs::create_dir_all(self.store.join(folder))?; }
+            for folder in ["tmp", "locks", "leases", "runs"] {
+                fs::create_dir_all(self.store.join(folder))?;
+            }
             fs::write(self.store.join(".gitignore"), "*\n")?;
             let mut marker = self.new_file()?;
             serde_json::to_writer(&mut marker, &Marker { format: FORMAT })?;
             finish(marker, &self.root.join(MARKER))?;
             self.prepared.set(()).ok();
-self.take_lease();
+            self.take_lease();
         }
         Ok(())
     }
@@ -194,20 +210,21 @@ fn publishing_step() {
         let step = STEPS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         if std::env::var("MOLDAG_DIE_AT").is_ok_and(|last| last == step.to_string()) {
             #[cfg(unix)]
-            rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL).ok();
+            rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL)
+                .ok();
         }
     }
 }
 
 fn finish(file: NamedTempFile, path: &Path) -> io::Result<()> {
-publishing_step();
+    publishing_step();
     match file.persist(path) {
         Err(refused) if refused.error.kind() == ErrorKind::NotFound => {
             fs::create_dir_all(path.parent().unwrap_or(path))?;
             refused.file.persist(path)?;
         }
         other => drop(other?),
-}
-publishing_step();
-Ok(())
+    }
+    publishing_step();
+    Ok(())
 }

@@ -31,7 +31,9 @@ pub enum ChainError {
     Run(#[from] RunError),
     #[error("`{0}` is not a model; name a `cv-train` stage")]
     NotAModel(String),
-    #[error("`{0}` cannot be applied to new molecules; predict with a model that does not depend on it")]
+    #[error(
+        "`{0}` cannot be applied to new molecules; predict with a model that does not depend on it"
+    )]
     Inapplicable(String),
     #[error("cannot open the model {path}: {reason}")]
     Unreadable { path: PathBuf, reason: String },
@@ -77,13 +79,20 @@ struct Fitted {
 
 impl Chain {
     /// Fits a model that `engine` has finished on all its rows.
-    pub fn fit(pipeline: &Pipeline, engine: &Engine, model: &NodeResult) -> Result<Self, ChainError> {
+    pub fn fit(
+        pipeline: &Pipeline,
+        engine: &Engine,
+        model: &NodeResult,
+    ) -> Result<Self, ChainError> {
         let node = pipeline.node(model.node);
         let refit = node.refits().ok_or_else(|| ChainError::NotAModel(node.name.clone()))?;
         let mut builder = Builder { pipeline, engine, steps: Vec::new(), known: HashMap::new() };
         let inputs = builder.inputs(model.node)?;
         builder.add(model.node, inputs)?;
-        let source = std::iter::successors(Some(node), |node| Some(pipeline.node(node.inputs.first()?.node))).last();
+        let source = std::iter::successors(Some(node), |node| {
+            Some(pipeline.node(node.inputs.first()?.node))
+        })
+        .last();
         Ok(Self {
             format: file::FORMAT,
             moldag: env!("CARGO_PKG_VERSION").into(),
@@ -99,7 +108,9 @@ impl Chain {
     /// The arguments of each program that predicting would start.
     pub fn commands(&self) -> impl Iterator<Item = &Value> {
         let stages = self.steps.iter().filter_map(|step| step.stage.as_ref());
-        stages.filter(|stage| stage.kind == "command").map(|stage| stage.parameters.get("run").unwrap_or(&Value::Null))
+        stages
+            .filter(|stage| stage.kind == "command")
+            .map(|stage| stage.parameters.get("run").unwrap_or(&Value::Null))
     }
 }
 
@@ -127,9 +138,15 @@ impl Builder<'_> {
             return Ok(step);
         }
         let node = self.pipeline.node(id);
-        let inputs = if node.gives.features == FeatureFlow::Computed { Vec::new() } else { self.inputs(id)? };
+        let inputs = if node.gives.features == FeatureFlow::Computed {
+            Vec::new()
+        } else {
+            self.inputs(id)?
+        };
         let step = match node.gives.features {
-            FeatureFlow::LearnedOnce | FeatureFlow::Undeclared => return Err(ChainError::Inapplicable(node.name.clone())),
+            FeatureFlow::LearnedOnce | FeatureFlow::Undeclared => {
+                return Err(ChainError::Inapplicable(node.name.clone()));
+            }
             FeatureFlow::Passed if inputs.len() <= 1 => inputs.first().map(|input| input.1),
             FeatureFlow::Passed => {
                 self.steps.push(Step { name: node.name.clone(), inputs, stage: None });

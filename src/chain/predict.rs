@@ -57,54 +57,106 @@ struct Ready<'a> {
 
 impl Chain {
     /// A row for each record: `id`, `predicted`, `problem`, and `spread` if the model has one.
-    pub fn predict(&self, molecules: &Path, reading: &Reading, registry: &Registry) -> Result<RecordBatch, ChainError> {
-        let steps = self.steps.iter().map(|step| step.prepare(registry)).collect::<Result<Vec<_>, _>>()?;
+    pub fn predict(
+        &self,
+        molecules: &Path,
+        reading: &Reading,
+        registry: &Registry,
+    ) -> Result<RecordBatch, ChainError> {
+        let steps =
+            self.steps.iter().map(|step| step.prepare(registry)).collect::<Result<Vec<_>, _>>()?;
         let (molecules, mut answers) = self.read(molecules, reading, &steps)?;
-        let (rows, mut has_spread): (Vec<u32>, _) = ((0..molecules.places.len() as u32).collect(), false);
+        let (rows, mut has_spread): (Vec<u32>, _) =
+            ((0..molecules.places.len() as u32).collect(), false);
         for rows in rows.chunks(BLOCK) {
-            let mut block = Block { molecules: &molecules, rows: rows.to_vec(), outputs: Vec::new(), answers: &mut answers };
+            let mut block = Block {
+                molecules: &molecules,
+                rows: rows.to_vec(),
+                outputs: Vec::new(),
+                answers: &mut answers,
+            };
             for ready in &steps {
-                let fail = |reason: String| ChainError::Stage { stage: ready.step.name.clone(), reason };
-                has_spread |= contained(|| Ok(block.pass(ready)))?.map_err(|error| fail(error.to_string()))?;
+                let fail =
+                    |reason: String| ChainError::Stage { stage: ready.step.name.clone(), reason };
+                has_spread |= contained(|| Ok(block.pass(ready)))?
+                    .map_err(|error| fail(error.to_string()))?;
             }
         }
-        let numbers = |value: fn(&Answer) -> Option<f64>| table::floats(answers.iter().map(|answer| value(answer).unwrap_or(f64::NAN)));
+        let numbers = |value: fn(&Answer) -> Option<f64>| {
+            table::floats(answers.iter().map(|answer| value(answer).unwrap_or(f64::NAN)))
+        };
         let columns = [
             ("id", table::texts(answers.iter().map(|answer| &answer.id))),
             ("predicted", numbers(|answer| answer.predicted)),
-            ("problem", Arc::new(answers.iter().map(|answer| answer.problem.as_ref()).collect::<StringArray>())),
+            (
+                "problem",
+                Arc::new(
+                    answers.iter().map(|answer| answer.problem.as_ref()).collect::<StringArray>(),
+                ),
+            ),
         ];
-        Ok(table::batch(answers.len(), columns.into_iter().chain(has_spread.then(|| ("spread", numbers(|answer| answer.spread))))))
+        Ok(table::batch(
+            answers.len(),
+            columns
+                .into_iter()
+                .chain(has_spread.then(|| ("spread", numbers(|answer| answer.spread)))),
+        ))
     }
 
     /// The readable molecules, and an answer for every record that so far holds its id or its fault.
-    fn read(&self, path: &Path, reading: &Reading, steps: &[Ready]) -> Result<(Molecules, Vec<Answer>), ChainError> {
+    fn read(
+        &self,
+        path: &Path,
+        reading: &Reading,
+        steps: &[Ready],
+    ) -> Result<(Molecules, Vec<Answer>), ChainError> {
         let refuse = |reason: String| ChainError::Molecules { path: path.into(), reason };
         let trained: Load = serde_json::from_value(self.loading.clone()).unwrap_or_default();
         let mut load = Load::default();
-        (load.path, load.format, load.sheet) = (Some(path.into()), reading.format, reading.sheet.clone());
-        (load.id, load.smiles) = (reading.id.clone().or(trained.id), reading.smiles.clone().or(trained.smiles));
-        (load.length_unit, load.derive, load.atom_reference) = (reading.length_unit.unwrap_or(trained.length_unit), trained.derive, trained.atom_reference);
-        load.settle().map_err(|bad| refuse(bad.message.replace("set format =", "give --format")))?;
-        let listing = Listing::of(path, &load.wanted_members()).map_err(|error| refuse(error.to_string()))?;
-        let stages = steps.iter().filter(|ready| ready.predictor.is_none()).filter_map(|ready| ready.stage.as_ref());
+        (load.path, load.format, load.sheet) =
+            (Some(path.into()), reading.format, reading.sheet.clone());
+        (load.id, load.smiles) =
+            (reading.id.clone().or(trained.id), reading.smiles.clone().or(trained.smiles));
+        (load.length_unit, load.derive, load.atom_reference) = (
+            reading.length_unit.unwrap_or(trained.length_unit),
+            trained.derive,
+            trained.atom_reference,
+        );
+        load.settle()
+            .map_err(|bad| refuse(bad.message.replace("set format =", "give --format")))?;
+        let listing =
+            Listing::of(path, &load.wanted_members()).map_err(|error| refuse(error.to_string()))?;
+        let stages = steps
+            .iter()
+            .filter(|ready| ready.predictor.is_none())
+            .filter_map(|ready| ready.stage.as_ref());
         let reads: Vec<_> = stages.map(|(stage, _)| stage.reads()).collect();
         let needed: Vec<String> = reads.iter().flat_map(|reads| reads.properties.clone()).collect();
-        let (molecules, rejected) = load.read_new(&read_files(&listing)?, &needed).map_err(refuse)?;
+        let (molecules, rejected) =
+            load.read_new(&read_files(&listing)?, &needed).map_err(refuse)?;
 
         let names = || molecules.properties.iter().map(|(name, _)| name.as_str());
         if let Some(name) = needed.iter().find(|needed| names().all(|name| name != *needed)) {
-            return Err(refuse(format!("the model needs the column `{name}`; {}", suggest(name, names()))));
+            return Err(refuse(format!(
+                "the model needs the column `{name}`; {}",
+                suggest(name, names())
+            )));
         }
         if molecules.structures.is_none() && reads.iter().any(|reads| reads.structures) {
-            return Err(refuse("it has no structures; name its column of SMILES with --smiles".into()));
+            return Err(refuse(
+                "it has no structures; name its column of SMILES with --smiles".into(),
+            ));
         }
         let mut answers = vec![Answer::default(); molecules.places.len() + rejected.len()];
         for (place, id) in molecules.places.iter().zip(molecules.ids.as_string::<i32>()) {
             answers[place.record - 1].id = id.unwrap_or_default().into();
         }
         for bad in rejected {
-            answers[bad.place.record - 1] = Answer { id: bad.place.record.to_string(), problem: Some(format!("{}: {}", bad.place, bad.reason)), ..Answer::default() };
+            answers[bad.place.record - 1] = Answer {
+                id: bad.place.record.to_string(),
+                problem: Some(format!("{}: {}", bad.place, bad.reason)),
+                ..Answer::default()
+            };
         }
         Ok((molecules, answers))
     }
@@ -112,14 +164,28 @@ impl Chain {
 
 impl Step {
     fn prepare(&self, registry: &Registry) -> Result<Ready<'_>, ChainError> {
-        let Some(fitted) = &self.stage else { return Ok(Ready { step: self, stage: None, predictor: None }) };
+        let Some(fitted) = &self.stage else {
+            return Ok(Ready { step: self, stage: None, predictor: None });
+        };
         let fail = |reason: String| ChainError::Stage { stage: self.name.clone(), reason };
-        let kind = registry.get(&fitted.kind).ok_or_else(|| fail(format!("this program has no kind `{}`; use the one that saved the model", fitted.kind)))?;
-        let (stage, _) = kind.build(fitted.parameters.clone(), Path::new("")).map_err(|bad| fail(bad.message))?;
+        let kind = registry.get(&fitted.kind).ok_or_else(|| {
+            fail(format!(
+                "this program has no kind `{}`; use the one that saved the model",
+                fitted.kind
+            ))
+        })?;
+        let (stage, _) = kind
+            .build(fitted.parameters.clone(), Path::new(""))
+            .map_err(|bad| fail(bad.message))?;
         let predictor = match stage.role() {
-            Role::Validate(model) => Some(model.predictor(&fitted.state).map_err(|error| fail(error.to_string()))?),
+            Role::Validate(model) => {
+                Some(model.predictor(&fitted.state).map_err(|error| fail(error.to_string()))?)
+            }
             Role::Compute(_) | Role::Stream(_) if stage.version() != fitted.version => {
-                tracing::warn!("`{}` has changed since the model was saved, and some features may differ from those it was trained on", self.name);
+                tracing::warn!(
+                    "`{}` has changed since the model was saved, and some features may differ from those it was trained on",
+                    self.name
+                );
                 None
             }
             _ => None,
@@ -157,7 +223,9 @@ impl Block<'_> {
                     Err(error) => Err(error),
                 },
                 (Some((stage, state)), _) => match stage.role() {
-                    Role::Learn(learner) => learner.apply(state, &input).map(|features| (features, Vec::new())),
+                    Role::Learn(learner) => {
+                        learner.apply(state, &input).map(|features| (features, Vec::new()))
+                    }
                     _ => stage.describe_new(state, &input),
                 },
                 (None, _) => Ok((input.features().clone(), Vec::new())),
@@ -171,7 +239,9 @@ impl Block<'_> {
                 Err(StageError::Rows { cause, mut faults, .. }) if !faults.is_empty() => {
                     // Such a cause names a column, which the reasons leave out.
                     if let Some(column) = cause.split('`').nth(1) {
-                        faults.iter_mut().for_each(|fault| fault.reason = format!("`{column}`: {}", fault.reason));
+                        faults.iter_mut().for_each(|fault| {
+                            fault.reason = format!("`{column}`: {}", fault.reason)
+                        });
                     }
                     self.refuse(faults);
                 }
@@ -182,14 +252,29 @@ impl Block<'_> {
     }
 
     fn input(&self, ready: &Ready) -> Input<'static> {
-        let take = |column: &table::ArrayRef| table::take(&table::batch(column.len(), [("", column.clone())]), &self.rows).column(0).clone();
-        let tables: Vec<_> = ready.step.inputs.iter().map(|(name, step)| (name.as_str(), self.outputs[*step].clone())).collect();
-        let wanted = ready.stage.as_ref().map(|(stage, _)| stage.reads().properties).unwrap_or_default();
+        let take = |column: &table::ArrayRef| {
+            table::take(&table::batch(column.len(), [("", column.clone())]), &self.rows)
+                .column(0)
+                .clone()
+        };
+        let tables: Vec<_> = ready
+            .step
+            .inputs
+            .iter()
+            .map(|(name, step)| (name.as_str(), self.outputs[*step].clone()))
+            .collect();
+        let wanted =
+            ready.stage.as_ref().map(|(stage, _)| stage.reads().properties).unwrap_or_default();
         let properties = self.molecules.properties.iter().filter(|(name, _)| wanted.contains(name));
         Input {
             ids: Some(table::texts(self.rows.iter().map(u32::to_string))),
-            structures: self.molecules.structures.clone().map(|all| Structures::from_batch(table::take(&all.into_batch(), &self.rows))),
-            features: (!tables.is_empty()).then(|| Features::from_batch(table::side_by_side(&tables))),
+            structures: self
+                .molecules
+                .structures
+                .clone()
+                .map(|all| Structures::from_batch(table::take(&all.into_batch(), &self.rows))),
+            features: (!tables.is_empty())
+                .then(|| Features::from_batch(table::side_by_side(&tables))),
             properties: properties.map(|(name, values)| (name.clone(), take(values))).collect(),
             ..Input::bare(self.rows.len())
         }
@@ -204,7 +289,9 @@ impl Block<'_> {
             return;
         }
         faults.into_iter().for_each(|fault| self.answer(fault.row).problem = Some(fault.reason));
-        let kept: Vec<u32> = (0..self.rows.len() as u32).filter(|&at| self.answer(at as usize).problem.is_none()).collect();
+        let kept: Vec<u32> = (0..self.rows.len() as u32)
+            .filter(|&at| self.answer(at as usize).problem.is_none())
+            .collect();
         self.rows = kept.iter().map(|&at| self.rows[at as usize]).collect();
         self.outputs.iter_mut().for_each(|output| *output = table::take(output, &kept));
     }

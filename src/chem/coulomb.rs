@@ -48,7 +48,7 @@ pub struct Coulomb {
 impl Descriptor for Coulomb {
     type Params = CoulombParams;
 
-const TAKES_ONLY_SEEN_ELEMENTS: bool = true;
+    const TAKES_ONLY_SEEN_ELEMENTS: bool = true;
 
     fn check(params: &CoulombParams, molecule: &Molecule) -> Result<(), MoleculeError> {
         params.check(molecule)

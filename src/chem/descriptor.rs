@@ -21,7 +21,10 @@ impl<'a> Molecule<'a> {
 
     /// Those of all its atoms, hydrogens included: from its geometry if that is whole, or else from its SMILES.
     pub fn atomic_numbers(&self) -> Result<Cow<'a, [u8]>, MoleculeError> {
-        if let Some(geometry) = self.geometry.filter(|geometry| self.smiles.is_none() || matches!(geometry.flaw, None | Some(Flaw::Periodic))) { return Ok(geometry.atomic_numbers.into());
+        if let Some(geometry) = self.geometry.filter(|geometry| {
+            self.smiles.is_none() || matches!(geometry.flaw, None | Some(Flaw::Periodic))
+        }) {
+            return Ok(geometry.atomic_numbers.into());
         }
         let graph = perception::read_skeleton(self.smiles()?)?;
         let hydrogens = std::iter::repeat_n(1, graph.hydrogens());
@@ -45,7 +48,7 @@ pub enum MoleculeError {
     #[error("the SMILES \"{smiles}\" is not valid: {cause}")]
     Smiles { smiles: String, cause: String },
     #[error(transparent)]
-Flawed(#[from] Flaw),
+    Flawed(#[from] Flaw),
     #[error("atoms {first} and {second} are in one place")]
     Overlap { first: usize, second: usize },
     #[error("it has {atoms} atoms, and there is room for {limit}")]

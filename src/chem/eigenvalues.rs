@@ -15,7 +15,7 @@ pub struct CoulombEigenvalues {
 impl Descriptor for CoulombEigenvalues {
     type Params = CoulombParams;
 
-const TAKES_ONLY_SEEN_ELEMENTS: bool = true;
+    const TAKES_ONLY_SEEN_ELEMENTS: bool = true;
 
     fn check(params: &CoulombParams, molecule: &Molecule) -> Result<(), MoleculeError> {
         params.check(molecule)

@@ -11,15 +11,21 @@ const MOST_ATOMS: usize = 1000;
 pub enum Flaw {
     #[error("it is a periodic cell, and this method describes single molecules")]
     Periodic = 1,
-    #[error("it is a 2D drawing, and this method needs 3D coordinates with hydrogens; generate a conformer, or use a method for SMILES")]
+    #[error(
+        "it is a 2D drawing, and this method needs 3D coordinates with hydrogens; generate a conformer, or use a method for SMILES"
+    )]
     Drawing,
-    #[error("hydrogens are missing, and this method needs 3D coordinates with hydrogens; add them, or give a SMILES that shows there are none")]
+    #[error(
+        "hydrogens are missing, and this method needs 3D coordinates with hydrogens; add them, or give a SMILES that shows there are none"
+    )]
     MissingHydrogens,
 }
 
 impl Flaw {
     pub fn from_code(code: u8) -> Option<Self> {
-        [Self::Periodic, Self::Drawing, Self::MissingHydrogens].into_iter().find(|&flaw| flaw as u8 == code)
+        [Self::Periodic, Self::Drawing, Self::MissingHydrogens]
+            .into_iter()
+            .find(|&flaw| flaw as u8 == code)
     }
 
     /// What the atoms themselves give away, where the file does not list bonds.
@@ -34,7 +40,11 @@ impl Flaw {
         };
         let mut carbons = (0..numbers.len()).filter(|&atom| numbers[atom] == 6);
         let is_flat = geometry.positions.iter().all(|position| position[2] == 0.0);
-        if is_flat && carbons.clone().any(|carbon| bonds(carbon).filter(|bond| bond.1 < BONDED).count() == 4) {
+        if is_flat
+            && carbons
+                .clone()
+                .any(|carbon| bonds(carbon).filter(|bond| bond.1 < BONDED).count() == 4)
+        {
             return Some(Self::Drawing);
         }
         let hydrogens = numbers.iter().filter(|&&number| number == 1).count();
@@ -43,7 +53,10 @@ impl Flaw {
         let suspect = smiles.filter(|_| hydrogens == 0 || has_odd_electrons);
         let is_missing = match suspect.and_then(|smiles| perception::read_skeleton(smiles).ok()) {
             Some(graph) => hydrogens < graph.hydrogens(),
-            None => hydrogens == 0 && carbons.any(|carbon| is_unsaturated(&bonds(carbon).collect::<Vec<_>>())),
+            None => {
+                hydrogens == 0
+                    && carbons.any(|carbon| is_unsaturated(&bonds(carbon).collect::<Vec<_>>()))
+            }
         };
         is_missing.then_some(Self::MissingHydrogens)
     }
@@ -70,7 +83,10 @@ fn is_unsaturated(others: &[(u8, f64)]) -> bool {
         [] => false,
         // Carbon monoxide, isonitriles and the ends of carbon chains.
         [only] if only > 2.0 => false,
-        ref orders => orders.iter().sum::<f64>() < 3.25 && orders.len() < 3 || orders.iter().all(|&order| order < 1.1) && orders.len() == 3,
+        ref orders => {
+            orders.iter().sum::<f64>() < 3.25 && orders.len() < 3
+                || orders.iter().all(|&order| order < 1.1) && orders.len() == 3
+        }
     }
 }
 
@@ -80,18 +96,29 @@ mod tests {
 
     fn find(atoms: &[(u8, [f64; 3])], smiles: Option<&str>) -> Option<Flaw> {
         let (numbers, positions): (Vec<_>, Vec<_>) = atoms.iter().copied().unzip();
-        Flaw::find(&Geometry { atomic_numbers: &numbers, positions: &positions, flaw: None }, smiles)
+        Flaw::find(
+            &Geometry { atomic_numbers: &numbers, positions: &positions, flaw: None },
+            smiles,
+        )
     }
 
     #[test]
     fn stripped_molecules_are_told_from_those_that_have_no_hydrogen() {
         let ring = (0..6).map(|step| f64::from(step) * std::f64::consts::FRAC_PI_3);
-        let benzene: Vec<_> = ring.map(|angle| (6, [1.39 * angle.cos(), 1.39 * angle.sin(), 0.0])).collect();
-        let on_line = |atoms: &[(u8, f64)]| atoms.iter().map(|&(number, x)| (number, [x, 0.0, 0.0])).collect::<Vec<_>>();
-        for stripped in [benzene, on_line(&[(6, 0.0), (8, 1.43)]), on_line(&[(6, 0.0), (6, 1.34)])] {
+        let benzene: Vec<_> =
+            ring.map(|angle| (6, [1.39 * angle.cos(), 1.39 * angle.sin(), 0.0])).collect();
+        let on_line = |atoms: &[(u8, f64)]| {
+            atoms.iter().map(|&(number, x)| (number, [x, 0.0, 0.0])).collect::<Vec<_>>()
+        };
+        for stripped in [benzene, on_line(&[(6, 0.0), (8, 1.43)]), on_line(&[(6, 0.0), (6, 1.34)])]
+        {
             assert_eq!(find(&stripped, None), Some(Flaw::MissingHydrogens));
         }
-        let whole: [&[_]; 3] = [&[(6, 0.0), (8, 1.13)], &[(8, -1.16), (6, 0.0), (8, 1.16)], &[(7, 0.0), (6, 1.16), (6, 2.54), (7, 3.7)]];
+        let whole: [&[_]; 3] = [
+            &[(6, 0.0), (8, 1.13)],
+            &[(8, -1.16), (6, 0.0), (8, 1.16)],
+            &[(7, 0.0), (6, 1.16), (6, 2.54), (7, 3.7)],
+        ];
         for atoms in whole {
             assert_eq!(find(&on_line(atoms), None), None);
         }
@@ -101,7 +128,13 @@ mod tests {
 
     #[test]
     fn a_flat_tetrahedral_carbon_is_a_drawing() {
-        let cross = [(6, [0.0; 3]), (1, [1.5, 0.0, 0.0]), (1, [-1.5, 0.0, 0.0]), (1, [0.0, 1.5, 0.0]), (1, [0.0, -1.5, 0.0])];
+        let cross = [
+            (6, [0.0; 3]),
+            (1, [1.5, 0.0, 0.0]),
+            (1, [-1.5, 0.0, 0.0]),
+            (1, [0.0, 1.5, 0.0]),
+            (1, [0.0, -1.5, 0.0]),
+        ];
         assert_eq!(find(&cross, None), Some(Flaw::Drawing));
     }
 }

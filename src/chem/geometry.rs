@@ -39,7 +39,9 @@ impl Geometry<'_> {
 
     /// Refuses what cannot be the shape of one molecule.
     pub fn check(&self) -> Result<(), MoleculeError> {
-        if let Some(flaw) = self.flaw { return Err(flaw.into()); }
+        if let Some(flaw) = self.flaw {
+            return Err(flaw.into());
+        }
         if self.atoms() > MAX_ATOMS {
             return Err(MoleculeError::TooManyAtoms { atoms: self.atoms(), limit: MAX_ATOMS });
         }

@@ -243,7 +243,8 @@ impl Graph {
         bonds.sort_unstable_by_key(|&bond| {
             let [a, b] = self.bonds[bond].ends;
             let (earlier, later) = (a.min(b), a.max(b));
-            let closes_ring = self.links(later).iter().any(|link| (earlier + 1..later).contains(&link.atom));
+            let closes_ring =
+                self.links(later).iter().any(|link| (earlier + 1..later).contains(&link.atom));
             (closes_ring, later, earlier)
         });
         let mut graph = self.select_bonds(&bonds);

@@ -11,7 +11,9 @@ use super::{Geometry, Molecule, MoleculeError, perception};
 /// from the atoms and their coordinates, in any order.
 pub fn identity(molecule: &Molecule) -> Option<u64> {
     let graph = molecule.smiles.and_then(|smiles| perception::read_skeleton(smiles).ok());
-    graph.map(|graph| of_atoms(&graph, &vec![true; graph.size()])).or(molecule.geometry.map(of_geometry))
+    graph
+        .map(|graph| of_atoms(&graph, &vec![true; graph.size()]))
+        .or(molecule.geometry.map(of_geometry))
 }
 
 /// A number that molecules with the same scaffold share (Bemis and Murcko 1996): their rings, the
@@ -41,7 +43,8 @@ fn of_atoms(graph: &Graph, kept: &[bool]) -> u64 {
     const ROUNDS: usize = 3;
     let distances = graph.distances(|_| 1);
     let is_heavy = |atom: usize| graph.atoms[atom].number != 1 || graph.heavy_degree(atom) == 0;
-    let heavy: Vec<usize> = (0..graph.size()).filter(|&atom| kept[atom] && is_heavy(atom)).collect();
+    let heavy: Vec<usize> =
+        (0..graph.size()).filter(|&atom| kept[atom] && is_heavy(atom)).collect();
     let label = |&atom: &usize| {
         let cut = graph.links(atom).iter().filter(|link| !kept[link.atom] && is_heavy(link.atom));
         let filled: u64 = cut.map(|link| link.order.value() as u64).sum();

@@ -204,7 +204,8 @@ pub fn filling_hydrogens(graph: &Graph, order: impl Fn(&Bond) -> Order) -> Optio
 pub fn depict(smiles: &str) -> Option<String> {
     /// The layout takes long for large cages, and a small picture would not show them anyway.
     const MOST_ATOMS: usize = 120;
-    let (written, reduced) = parse(smiles).ok().filter(|(written, _)| written.atom_count() <= MOST_ATOMS)?;
+    let (written, reduced) =
+        parse(smiles).ok().filter(|(written, _)| written.atom_count() <= MOST_ATOMS)?;
     let options = chematic_depict::RenderOptions { kekulize: true, ..Default::default() };
     Some(chematic_depict::depict_svg_opts(reduced.as_ref().unwrap_or(&written), &options))
 }
@@ -228,8 +229,9 @@ mod tests {
 
     #[test]
     fn the_version_in_keys_is_the_pinned_one() {
-        let pins =
-            include_str!("../../Cargo.toml").lines().filter(|line| line.starts_with("chematic") && !line.contains("depict"));
+        let pins = include_str!("../../Cargo.toml")
+            .lines()
+            .filter(|line| line.starts_with("chematic") && !line.contains("depict"));
         let version = CHEMATIC.map(|part| part.to_string()).join(".");
         assert_eq!(pins.filter(|line| line.ends_with(&format!("\"={version}\""))).count(), 3);
     }

@@ -54,7 +54,7 @@ impl AtomOrder {
             Self::AsWritten => graph,
             Self::Canonical => {
                 let order = writing_order(&graph, &perception::canonical_order(&graph));
-graph.select(&order).sorted()
+                graph.select(&order).sorted()
             }
         }
     }
@@ -66,13 +66,19 @@ graph.select(&order).sorted()
 fn writing_order(graph: &Graph, by_rank: &[usize]) -> Vec<usize> {
     let (mut ranks, mut is_written) = (vec![0; graph.size()], vec![false; graph.size()]);
     by_rank.iter().enumerate().for_each(|(rank, &atom)| ranks[atom] = rank);
-    let (mut order, mut pending) = (Vec::with_capacity(graph.size()), Vec::from_iter(by_rank.iter().rev().copied()));
+    let (mut order, mut pending) =
+        (Vec::with_capacity(graph.size()), Vec::from_iter(by_rank.iter().rev().copied()));
     let mut next = Vec::new();
     while let Some(atom) = pending.pop() {
         if !std::mem::replace(&mut is_written[atom], true) {
             order.push(atom);
             next.extend(graph.links(atom).iter().filter(|link| !is_written[link.atom]));
-            next.sort_unstable_by_key(|link: &Link| (graph.bonds[link.bond].in_ring.then_some(Reverse(link.order.code())), ranks[link.atom]));
+            next.sort_unstable_by_key(|link: &Link| {
+                (
+                    graph.bonds[link.bond].in_ring.then_some(Reverse(link.order.code())),
+                    ranks[link.atom],
+                )
+            });
             pending.extend(next.drain(..).rev().map(|link| link.atom));
         }
     }

@@ -50,23 +50,42 @@ pub fn run(command: &Command, registry: &Registry, out: &mut dyn Write) -> Resul
     match *command {
         Command::Info(_) => {
             let parts = cache.sizes();
-            let total = Tally { files: parts.iter().map(|part| part.1.files).sum(), bytes: parts.iter().map(|part| part.1.bytes).sum() };
-            let row = |(name, tally): (&str, Tally)| vec![name.into(), tally.files.to_string(), DecimalBytes(tally.bytes).to_string()];
+            let total = Tally {
+                files: parts.iter().map(|part| part.1.files).sum(),
+                bytes: parts.iter().map(|part| part.1.bytes).sum(),
+            };
+            let row = |(name, tally): (&str, Tally)| {
+                vec![name.into(), tally.files.to_string(), DecimalBytes(tally.bytes).to_string()]
+            };
             writeln!(out, "{}", cache.root().display())?;
-            print_table(out, &["part", "files", "size"], &parts.into_iter().chain([("total", total)]).map(row).collect::<Vec<_>>())?;
+            print_table(
+                out,
+                &["part", "files", "size"],
+                &parts.into_iter().chain([("total", total)]).map(row).collect::<Vec<_>>(),
+            )?;
         }
         Command::Verify(_) => {
             let (checked, damaged) = cache.verify();
             damaged.iter().try_for_each(|path| writeln!(out, "damaged: {}", path.display()))?;
             writeln!(out, "checked {}", count(checked, "file"))?;
             if !damaged.is_empty() {
-                return Err(Failure::Stages(format!("error: removed {}; the next run rebuilds what it needs", count(damaged.len(), "damaged file"))));
+                return Err(Failure::Stages(format!(
+                    "error: removed {}; the next run rebuilds what it needs",
+                    count(damaged.len(), "damaged file")
+                )));
             }
         }
         Command::Gc { max_size, older_than, dry_run, .. } => {
-            let (removed, kept) = cache.collect_garbage(&Limits { bytes: max_size, age: older_than }, dry_run);
+            let (removed, kept) =
+                cache.collect_garbage(&Limits { bytes: max_size, age: older_than }, dry_run);
             let verb = if dry_run { "would remove" } else { "removed" };
-            writeln!(out, "{verb} {} ({}), leaving {} of results", count(removed.files, "file"), DecimalBytes(removed.bytes), DecimalBytes(kept))?;
+            writeln!(
+                out,
+                "{verb} {} ({}), leaving {} of results",
+                count(removed.files, "file"),
+                DecimalBytes(removed.bytes),
+                DecimalBytes(kept)
+            )?;
         }
     }
     Ok(())

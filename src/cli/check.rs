@@ -18,8 +18,11 @@ pub struct Args {
 
 pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), Failure> {
     let pipeline = args.pipeline.load(registry)?;
-    let files: BTreeSet<_> =
-        pipeline.nodes().flat_map(|node| &pipeline.node(node).reads.files).filter_map(Files::path).collect();
+    let files: BTreeSet<_> = pipeline
+        .nodes()
+        .flat_map(|node| &pipeline.node(node).reads.files)
+        .filter_map(Files::path)
+        .collect();
     for file in files.into_iter().filter(|file| !file.exists() && split_pattern(file).is_none()) {
         tracing::warn!("the input {} is not there yet", file.display());
     }

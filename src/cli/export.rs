@@ -28,7 +28,7 @@ pub struct Args {
 pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
     let pipeline = args.pipeline.load(registry)?;
     output::protect(&args.output, output::inputs(&pipeline))?;
-let write = output::table_writer(&args.output)?;
+    let write = output::table_writer(&args.output)?;
     let (stage, name) = args
         .table
         .split_once('.')
@@ -48,7 +48,7 @@ let write = output::table_writer(&args.output)?;
         }
     }
     let display = args.pipeline.display(&pipeline, Vec::new());
-let engine = args.pipeline.engine(&display, &Everything)?;
+    let engine = args.pipeline.engine(&display, &Everything)?;
     require_success(&pipeline, &engine.run(&nodes))?;
     let tables =
         nodes.iter().map(|&node| engine.table(node, name)).collect::<Result<Vec<_>, _>>()?;

@@ -33,10 +33,14 @@ pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), 
     ];
     let files = files.map(|(name, bytes)| (args.folder.join(name), bytes));
     if let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
-        return Err(Failure::Call(format!("{} exists, and nothing was written; name another folder", path.display())));
+        return Err(Failure::Call(format!(
+            "{} exists, and nothing was written; name another folder",
+            path.display()
+        )));
     }
     for (path, bytes) in &files {
-        let written = fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| File::create_new(path)?.write_all(bytes));
+        let written = fs::create_dir_all(path.parent().unwrap_or(path))
+            .and_then(|()| File::create_new(path)?.write_all(bytes));
         written.map_err(|error| Failure::Output(path.display().to_string(), error))?;
     }
     Ok(writeln!(out, "wrote a pipeline and its data; next: moldag run {}", files[0].0.display())?)

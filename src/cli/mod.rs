@@ -48,16 +48,16 @@ enum Command {
     /// Run a pipeline, doing only what is not cached
     Run(run::Args),
     /// Say what would run, and why, without running it
-Plan(plan::Args),
-/// Check a pipeline without running it
+    Plan(plan::Args),
+    /// Check a pipeline without running it
     Check(check::Args),
     /// Print cached results: of all stages, or of one in full
     Show(show::Args),
     /// Write a stage's table to a Parquet or CSV file, running what it needs
     Export(export::Args),
     /// Write the results and their figures as one HTML page, running what it needs
-Report(report::Args),
-/// Predict for new molecules, from a pipeline's model or a saved one
+    Report(report::Args),
+    /// Predict for new molecules, from a pipeline's model or a saved one
     Predict(predict::Args),
     /// Write a model, with all that it needs, to one file
     Save(save::Args),
@@ -76,6 +76,9 @@ Report(report::Args),
     /// Measure, check or shrink a cache
     #[command(subcommand)]
     Cache(cache::Command),
+    /// Do one task of a Slurm job; `run --executor slurm` starts this
+    #[command(hide = true)]
+    Work { folder: std::path::PathBuf, task: usize },
 }
 
 /// Why a command ends with a status other than 0.
@@ -88,10 +91,12 @@ enum Failure {
     #[error("error: {0}")]
     Run(#[from] RunError),
     #[error("error: {0}")]
-Chain(#[from] ChainError),
-#[error("error: {0}")]
-Cache(#[from] CacheError),
-/// The stages' own errors, ready to print.
+    Chain(#[from] ChainError),
+    #[error("error: {0}")]
+    Slurm(#[from] crate::slurm::SlurmError),
+    #[error("error: {0}")]
+    Cache(#[from] CacheError),
+    /// The stages' own errors, ready to print.
     #[error("{0}")]
     Stages(String),
     #[error("error: cannot write {0}: {1}")]
@@ -121,12 +126,15 @@ pub fn main_with(registry: &Registry) -> ExitCode {
         Command::Export(args) => export::run(&args, registry),
         Command::Plan(args) => plan::run(&args, registry, out),
         Command::Report(args) => report::run(&args, registry),
-Command::Predict(args) => predict::run(&args, registry),
+        Command::Predict(args) => predict::run(&args, registry),
         Command::Save(args) => save::run(&args, registry),
         Command::Runs(args) => runs::run(&args, registry, out),
         Command::Diff(args) => diff::run(&args, registry, out),
         Command::Init(args) => init::run(&args, registry, out),
         Command::Cache(command) => cache::run(&command, registry, out),
+        Command::Work { folder, task } => {
+            crate::slurm::work(&folder, task, registry).map_err(Failure::from)
+        }
         Command::Schema => writeln!(out, "{:#}", editor::schema(registry)).map_err(Failure::from),
         Command::Completions { shell } => {
             // The library panics if it cannot write, as into a closed pipe.
@@ -144,11 +152,19 @@ Command::Predict(args) => predict::run(&args, registry),
         }
         Err(failure) => {
             writeln!(io::stderr(), "{failure}").ok();
-            ExitCode::from(if matches!(failure, Failure::Pipeline(_) | Failure::Call(_) | Failure::Cache(CacheError::Unmarked(_)) | Failure::Chain(ChainError::NotAModel(_) | ChainError::Inapplicable(_))) {
-                2
-            } else {
-                1
-            })
+            ExitCode::from(
+                if matches!(
+                    failure,
+                    Failure::Pipeline(_)
+                        | Failure::Call(_)
+                        | Failure::Cache(CacheError::Unmarked(_))
+                        | Failure::Chain(ChainError::NotAModel(_) | ChainError::Inapplicable(_))
+                ) {
+                    2
+                } else {
+                    1
+                },
+            )
         }
     }
 }

@@ -10,7 +10,9 @@ use crate::stages::Registry;
 use crate::wording::count;
 
 #[derive(clap::Args)]
-#[command(override_usage = "moldag predict [OPTIONS] PIPELINE STAGE MOLECULES -o FILE\n       moldag predict [OPTIONS] MODEL MOLECULES -o FILE")]
+#[command(
+    override_usage = "moldag predict [OPTIONS] PIPELINE STAGE MOLECULES -o FILE\n       moldag predict [OPTIONS] MODEL MOLECULES -o FILE"
+)]
 pub struct Args {
     #[command(flatten)]
     source: PipelineArgs,
@@ -30,23 +32,46 @@ pub struct Args {
 pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
     let (write, source) = (output::table_writer(&args.output)?, &args.source.pipeline);
     let (chain, molecules) = match &args.rest[..] {
-        [stage, molecules] => (save::fit(&args.source, &stage.to_string_lossy(), &args.output, registry)?, molecules),
-        [molecules] if source.extension().is_none_or(|extension| extension != "toml") => (Chain::open(source)?, molecules),
-        _ => return Err(Failure::Call("after a pipeline come the model's stage and the molecules".into())),
+        [stage, molecules] => {
+            (save::fit(&args.source, &stage.to_string_lossy(), &args.output, registry)?, molecules)
+        }
+        [molecules] if source.extension().is_none_or(|extension| extension != "toml") => {
+            (Chain::open(source)?, molecules)
+        }
+        _ => {
+            return Err(Failure::Call(
+                "after a pipeline come the model's stage and the molecules".into(),
+            ));
+        }
     };
-    if let Some(command) = chain.commands().next().filter(|_| args.rest.len() == 1 && !args.allow_commands) {
-        return Err(Failure::Call(format!("the model runs the program {command}; if you trust its author, add --allow-commands")));
+    if let Some(command) =
+        chain.commands().next().filter(|_| args.rest.len() == 1 && !args.allow_commands)
+    {
+        return Err(Failure::Call(format!(
+            "the model runs the program {command}; if you trust its author, add --allow-commands"
+        )));
     }
     output::protect(&args.output, [molecules.as_path()])?;
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(args.source.jobs.map_or(0, usize::from)).stack_size(16 << 20);
-    let threads = threads.build().map_err(|error| crate::engine::RunError::Threads(error.to_string()))?;
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(args.source.jobs.map_or(0, usize::from))
+        .stack_size(16 << 20);
+    let threads =
+        threads.build().map_err(|error| crate::engine::RunError::Threads(error.to_string()))?;
     let table = threads.install(|| chain.predict(molecules, &args.reading, registry))?;
     output::save(&args.output, |sink| write(&table, sink))?;
     let unit = chain.unit.map(|unit| format!(" ({unit})")).unwrap_or_default();
-    say(&format!("wrote {}{unit} for {} to {}", chain.target, count(table.num_rows(), "molecule"), args.output.display()));
+    say(&format!(
+        "wrote {}{unit} for {} to {}",
+        chain.target,
+        count(table.num_rows(), "molecule"),
+        args.output.display()
+    ));
     let problems = table.num_rows() - table["problem"].null_count();
     if problems > 0 {
-        say(&format!("note: no prediction for {}; the column `problem` says why", count(problems, "molecule")));
+        say(&format!(
+            "note: no prediction for {}; the column `problem` says why",
+            count(problems, "molecule")
+        ));
     }
     Ok(())
 }

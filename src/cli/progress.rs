@@ -72,11 +72,20 @@ pub struct Display<'a> {
 impl<'a> Display<'a> {
     pub fn new(pipeline: &'a Pipeline, cache: PathBuf, forced: Vec<NodeId>) -> Self {
         let reasons = pipeline.nodes().map(|_| OnceLock::new()).collect();
-        Self { pipeline, cache, forced, on_terminal: io::stderr().is_terminal(), past: OnceLock::new(), reasons }
+        Self {
+            pipeline,
+            cache,
+            forced,
+            on_terminal: io::stderr().is_terminal(),
+            past: OnceLock::new(),
+            reasons,
+        }
     }
 
     pub fn past(&self) -> Option<&Past> {
-        self.past.get_or_init(|| Some(Past::read(&Cache::open(&self.cache).ok()?, self.pipeline))).as_ref()
+        self.past
+            .get_or_init(|| Some(Past::read(&Cache::open(&self.cache).ok()?, self.pipeline)))
+            .as_ref()
     }
 
     /// Why the node ran, if it did.
@@ -89,7 +98,8 @@ impl Observer for Display<'_> {
     fn running(&self, node: NodeId, description: &Description, in_folds: bool) {
         let Some(past) = self.past() else { return };
         let entry = Entry::new(self.pipeline, node, description.clone());
-        let reason = self.reasons[node.index()].get_or_init(|| past.reason(&entry, self.forced.contains(&node), in_folds));
+        let reason = self.reasons[node.index()]
+            .get_or_init(|| past.reason(&entry, self.forced.contains(&node), in_folds));
         if past.of(&entry).is_some() {
             say(&format!("{}: {reason}", self.pipeline.node(node).label()));
         }

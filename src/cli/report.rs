@@ -33,7 +33,9 @@ pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
     let report = report::write(&pipeline, &engine, &results)?;
     output::save(&args.output, |sink| sink.write_all(report.html.as_bytes()))?;
     if let Some(folder) = &args.figures {
-        report.figures.iter().try_for_each(|(name, svg)| output::save(&folder.join(name), |sink| sink.write_all(svg.as_bytes())))?;
+        report.figures.iter().try_for_each(|(name, svg)| {
+            output::save(&folder.join(name), |sink| sink.write_all(svg.as_bytes()))
+        })?;
     }
     say(&format!("wrote {} with {}", args.output.display(), count(report.figures.len(), "figure")));
     require_success(&pipeline, &results)

@@ -28,7 +28,12 @@ pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
 }
 
 /// Runs what the model needs and fits it on all rows, for a command that is to write `output`.
-pub fn fit(args: &PipelineArgs, stage: &str, output: &Path, registry: &Registry) -> Result<Chain, Failure> {
+pub fn fit(
+    args: &PipelineArgs,
+    stage: &str,
+    output: &Path,
+    registry: &Registry,
+) -> Result<Chain, Failure> {
     let pipeline = args.load(registry)?;
     output::protect(output, output::inputs(&pipeline))?;
     let nodes = pipeline.nodes_of(stage)?;
@@ -37,8 +42,12 @@ pub fn fit(args: &PipelineArgs, stage: &str, output: &Path, registry: &Registry)
         return Err(ChainError::NotAModel(stage.into()).into());
     }
     if nodes.len() > 1 {
-        let sets: String = first.point.iter().map(|(key, value)| format!(" --set '{key}={value}'")).collect();
-        return Err(Failure::Call(format!("`{stage}` is swept over {} points; choose one, as with{sets}", nodes.len())));
+        let sets: String =
+            first.point.iter().map(|(key, value)| format!(" --set '{key}={value}'")).collect();
+        return Err(Failure::Call(format!(
+            "`{stage}` is swept over {} points; choose one, as with{sets}",
+            nodes.len()
+        )));
     }
     let display = args.display(&pipeline, Vec::new());
     let engine = args.engine(&display, &Everything)?;

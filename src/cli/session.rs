@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Failure;
 use super::progress::Display;
 use crate::cache::Cache;
-use crate::engine::{Engine, Gate, NodeResult, Options};
+use crate::engine::{Engine, Gate, NodeResult, Options, Remote};
 use crate::pipeline::{NodeId, Pipeline};
 use crate::stages::Registry;
 
@@ -25,6 +25,18 @@ pub struct PipelineArgs {
     /// The number of threads [default: one a core]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     pub jobs: Option<u16>,
+    /// The memory that running stages are kept within, such as 6GB [default: 80% of what the machine allows]
+    #[arg(long, value_name = "SIZE", value_parser = super::units::parse_size)]
+    memory: Option<u64>,
+    /// A shared cache to read from: s3://BUCKET/PREFIX
+    #[arg(long, value_name = "URL", env = "MOLDAG_REMOTE", help_heading = "Shared cache")]
+    remote: Option<String>,
+    /// Also write results to it
+    #[arg(long, requires = "remote", help_heading = "Shared cache")]
+    push: bool,
+    /// Without AWS keys, ask this cloud machine's metadata service for credentials
+    #[arg(long, requires = "remote", help_heading = "Shared cache")]
+    instance_credentials: bool,
 }
 
 #[derive(clap::Args)]
@@ -45,7 +57,8 @@ impl CacheArgs {
 
     /// For commands that need no pipeline. By default it is that of `pipeline.toml`, or else `cache`.
     pub fn open(&self, pipeline: Option<&Path>, registry: &Registry) -> Result<Cache, Failure> {
-        let usual = || Some(Pipeline::load(Path::new("pipeline.toml"), &[], registry).ok()?.cache().into());
+        let usual =
+            || Some(Pipeline::load(Path::new("pipeline.toml"), &[], registry).ok()?.cache().into());
         let root = match (self.chosen(), pipeline) {
             (Some(root), _) => root,
             (None, Some(folder)) if folder.is_dir() => folder.into(),
@@ -72,8 +85,17 @@ pub struct Selection {
 impl Selection {
     /// The wanted nodes, and the forced ones.
     pub fn nodes(&self, pipeline: &Pipeline) -> Result<(Vec<NodeId>, Vec<NodeId>), Failure> {
-        let of = |stages: &[String]| stages.iter().map(|stage| pipeline.nodes_of(stage)).collect::<Result<Vec<_>, _>>().map(|nodes| nodes.concat());
-        Ok((if self.stages.is_empty() { pipeline.nodes().collect() } else { of(&self.stages)? }, of(&self.force)?))
+        let of = |stages: &[String]| {
+            stages
+                .iter()
+                .map(|stage| pipeline.nodes_of(stage))
+                .collect::<Result<Vec<_>, _>>()
+                .map(|nodes| nodes.concat())
+        };
+        Ok((
+            if self.stages.is_empty() { pipeline.nodes().collect() } else { of(&self.stages)? },
+            of(&self.force)?,
+        ))
     }
 }
 
@@ -87,9 +109,41 @@ impl PipelineArgs {
     }
 
     /// An engine that Ctrl-C stops at once. What it has finished by then is in the cache already.
-    pub fn engine<'a>(&self, display: &'a Display, gate: &'a dyn Gate) -> Result<Engine<'a>, Failure> {
+    pub fn engine<'a>(
+        &self,
+        display: &'a Display,
+        gate: &'a dyn Gate,
+    ) -> Result<Engine<'a>, Failure> {
+        self.engine_with(display, gate, || {})
+    }
+
+    /// The same, with one more thing to do at Ctrl-C.
+    pub fn engine_with<'a>(
+        &self,
+        display: &'a Display,
+        gate: &'a dyn Gate,
+        on_interrupt: impl Fn() + Send + 'static,
+    ) -> Result<Engine<'a>, Failure> {
+        let remote = self
+            .remote
+            .as_deref()
+            .filter(|url| !url.is_empty())
+            .map(|url| Remote::s3(url, self.push, self.instance_credentials));
+        let (remote, memory) =
+            (remote.transpose().map_err(Failure::Call)?, self.memory.map(|bytes| bytes.max(1)));
         let (cache, jobs) = (Some(display.cache.clone()), self.jobs.map(usize::from));
-        let engine = Engine::new(display.pipeline, Options { cache, jobs, gate, forced: display.forced.clone(), observer: display })?;
+        let engine = Engine::new(
+            display.pipeline,
+            Options {
+                cache,
+                jobs,
+                gate,
+                forced: display.forced.clone(),
+                memory,
+                remote,
+                observer: display,
+            },
+        )?;
         let cleanup = engine.cleanup();
         let handler = ctrlc::set_handler(move || {
             super::progress::clear();
@@ -98,6 +152,7 @@ impl PipelineArgs {
                 "interrupted; finished work is cached, and the same command goes on from there"
             )
             .ok();
+            on_interrupt();
             cleanup();
             std::process::exit(INTERRUPTED);
         });

@@ -50,19 +50,25 @@ pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), 
         None => pipeline.nodes().collect(),
     };
     let display = args.pipeline.display(&pipeline, Vec::new());
-let engine = args.pipeline.engine(&display, &Nothing)?;
+    let engine = args.pipeline.engine(&display, &Nothing)?;
     let all = engine.run(&wanted);
     let results: Vec<NodeResult> =
         all.iter().filter(|result| wanted.binary_search(&result.node).is_ok()).cloned().collect();
     let mut models = leaderboard(&pipeline, &results, Some(&engine))?;
-    let of_stage = |points: &[NodeResult]| (pipeline.node(points[0].node).name.as_str(), Listing::of_sweep(&pipeline, points));
+    let of_stage = |points: &[NodeResult]| {
+        (pipeline.node(points[0].node).name.as_str(), Listing::of_sweep(&pipeline, points))
+    };
     let mut sweeps: Vec<_> = match args.format {
         Style::Text => summary::sweeps(&pipeline, &results).map(of_stage).collect(),
-        _ => (args.stage.is_some() && models.0.is_empty()).then(|| of_stage(&results)).into_iter().collect(),
+        _ => (args.stage.is_some() && models.0.is_empty())
+            .then(|| of_stage(&results))
+            .into_iter()
+            .collect(),
     };
     if let Some(key) = &args.sort {
         let tables = [&mut models].into_iter().chain(sweeps.iter_mut().map(|sweep| &mut sweep.1));
-        let sorted: Vec<_> = tables.filter(|table| !table.0.is_empty()).map(|table| table.sort(key)).collect();
+        let sorted: Vec<_> =
+            tables.filter(|table| !table.0.is_empty()).map(|table| table.sort(key)).collect();
         if let Some(Err(message)) = sorted.first().filter(|_| sorted.iter().all(Result::is_err)) {
             return Err(Failure::Call(message.clone()));
         }
@@ -70,7 +76,10 @@ let engine = args.pipeline.engine(&display, &Nothing)?;
     if args.format != Style::Text {
         let missing = results.iter().filter(|result| result.status == Status::Skipped).count();
         if missing > 0 {
-            say(&format!("note: no result is cached for {}; `moldag run` gives them", count(missing, "node")));
+            say(&format!(
+                "note: no result is cached for {}; `moldag run` gives them",
+                count(missing, "node")
+            ));
         }
         print_one(out, args.format, sweeps.first().map(|sweep| &sweep.1), &models)?;
         return require_success(&pipeline, &all);
@@ -80,8 +89,9 @@ let engine = args.pipeline.engine(&display, &Nothing)?;
     summary::print_scores(out, &models)?;
     summary::print_notes(out, &pipeline, &results)?;
     if args.stage.is_some() && results.len() > MOST_IN_FULL {
-writeln!(out, "Choose a point with --set to see its tables.")?;
-} else if args.stage.is_some() { for result in results
+        writeln!(out, "Choose a point with --set to see its tables.")?;
+    } else if args.stage.is_some() {
+        for result in results
             .iter()
             .filter(|result| result.status != Status::Skipped && result.error.is_none())
         {
@@ -99,7 +109,12 @@ writeln!(out, "Choose a point with --set to see its tables.")?;
     Ok(())
 }
 
-fn print_one(out: &mut dyn Write, style: Style, sweep: Option<&Listing>, models: &Listing) -> io::Result<()> {
+fn print_one(
+    out: &mut dyn Write,
+    style: Style,
+    sweep: Option<&Listing>,
+    models: &Listing,
+) -> io::Result<()> {
     let listing = sweep.unwrap_or(models);
     match (style, sweep) {
         (Style::Json, _) => writeln!(out, "{}", serde_json::json!(listing.0)),

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde_json::Value;
 
 use super::Failure;
+use crate::pipeline::resources;
 use crate::pipeline::schema::{expectation, methods};
 use crate::stages::{KindEntry, Registry};
 use crate::wording::suggest;
@@ -22,7 +23,9 @@ This page is the output of `moldag stages`. Every stage also has a `kind` and ma
 pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), Failure> {
     let Some(name) = &args.kind else {
         writeln!(out, "{PREFACE}")?;
-        return Ok(registry.kinds().iter().try_for_each(|kind| print_kind(out, kind))?);
+        registry.kinds().iter().try_for_each(|kind| print_kind(out, kind))?;
+        writeln!(out, "\n## The table slurm\n\n{}", description(&resources::SCHEMA))?;
+        return Ok(print_parameters(out, &resources::SCHEMA)?);
     };
     let names = registry.kinds().iter().map(|kind| kind.name);
     let unknown = || Failure::Call(format!("there is no kind `{name}`; {}", suggest(name, names)));

@@ -14,7 +14,11 @@ use crate::wording::{count, metric};
 
 pub fn print_json(
     out: &mut dyn Write,
-    display: &Display, results: &[NodeResult]) -> io::Result<()> { let entry = |result: &NodeResult| { let node = display.pipeline.node(result.node);
+    display: &Display,
+    results: &[NodeResult],
+) -> io::Result<()> {
+    let entry = |result: &NodeResult| {
+        let node = display.pipeline.node(result.node);
         let mut entry = json!({
             "stage": node.name,
             "kind": node.kind,
@@ -25,7 +29,7 @@ pub fn print_json(
         });
         let optional = [
             ("reason", display.reason(result.node).cloned().map(Value::from)),
-("target", node.target.clone().map(Value::from)),
+            ("target", node.target.clone().map(Value::from)),
             ("unit", result.unit.clone().map(Value::from)),
             ("refit", node.refits().map(Value::from)),
             ("notes", (!result.notes.is_empty()).then(|| result.notes.clone().into())),
@@ -40,29 +44,50 @@ pub fn print_json(
 }
 
 /// What `run` prints: what ran and for how long, each sweep as a table, and the models' scores.
-pub fn print_run(out: &mut dyn Write, pipeline: &Pipeline, results: &[NodeResult]) -> Result<(), Failure> {
+pub fn print_run(
+    out: &mut dyn Write,
+    pipeline: &Pipeline,
+    results: &[NodeResult],
+) -> Result<(), Failure> {
     print_stages(out, pipeline, results, true)?;
     for points in sweeps(pipeline, results) {
-        print_sweep(out, &pipeline.node(points[0].node).name, &Listing::of_sweep(pipeline, points))?;
+        print_sweep(
+            out,
+            &pipeline.node(points[0].node).name,
+            &Listing::of_sweep(pipeline, points),
+        )?;
     }
     print_scores(out, &leaderboard(pipeline, results, None)?)?;
     Ok(print_notes(out, pipeline, results)?)
 }
 
-fn by_stage<'a>(pipeline: &Pipeline, results: &'a [NodeResult]) -> impl Iterator<Item = &'a [NodeResult]> {
+fn by_stage<'a>(
+    pipeline: &Pipeline,
+    results: &'a [NodeResult],
+) -> impl Iterator<Item = &'a [NodeResult]> {
     results.chunk_by(|a, b| pipeline.node(a.node).name == pipeline.node(b.node).name)
 }
 
 /// The points of each swept stage that has results, other than the models.
-pub fn sweeps<'a>(pipeline: &Pipeline, results: &'a [NodeResult]) -> impl Iterator<Item = &'a [NodeResult]> {
+pub fn sweeps<'a>(
+    pipeline: &Pipeline,
+    results: &'a [NodeResult],
+) -> impl Iterator<Item = &'a [NodeResult]> {
     by_stage(pipeline, results).filter(|points| {
         let node = pipeline.node(points[0].node);
-        !node.point.is_empty() && node.refits().is_none() && points.iter().any(|point| !point.metrics.is_empty())
+        !node.point.is_empty()
+            && node.refits().is_none()
+            && points.iter().any(|point| !point.metrics.is_empty())
     })
 }
 
 /// A line for each stage.
-pub fn print_stages(out: &mut dyn Write, pipeline: &Pipeline, results: &[NodeResult], after_run: bool) -> io::Result<()> {
+pub fn print_stages(
+    out: &mut dyn Write,
+    pipeline: &Pipeline,
+    results: &[NodeResult],
+    after_run: bool,
+) -> io::Result<()> {
     let words = [
         (Status::Ran, "ran"),
         (Status::Cached, if after_run { "cached" } else { "" }),
@@ -71,25 +96,41 @@ pub fn print_stages(out: &mut dyn Write, pipeline: &Pipeline, results: &[NodeRes
     ];
     let row = |points: &[NodeResult]| {
         let node = pipeline.node(points[0].node);
-        let status = words.iter().filter(|word| !word.1.is_empty()).filter_map(|&(status, word)| {
-            match points.iter().filter(|point| point.status == status).count() {
+        let status = words.iter().filter(|word| !word.1.is_empty()).filter_map(
+            |&(status, word)| match points.iter().filter(|point| point.status == status).count() {
                 0 => None,
                 all if all == points.len() => Some(word.to_string()),
                 some => Some(format!("{some} {word}")),
-            }
+            },
+        );
+        let time = points
+            .iter()
+            .filter(|point| point.status == Status::Ran)
+            .map(|point| point.seconds)
+            .reduce(|a, b| a + b);
+        let metrics = points[0].metrics.iter().filter(|(name, _)| {
+            node.point.is_empty() && (node.refits().is_none() || !SCORES.contains(&name.as_str()))
         });
-        let time = points.iter().filter(|point| point.status == Status::Ran).map(|point| point.seconds).reduce(|a, b| a + b);
-        let metrics = points[0].metrics.iter().filter(|(name, _)| node.point.is_empty() && (node.refits().is_none() || !SCORES.contains(&name.as_str())));
         vec![
             node.name.clone(),
             if node.point.is_empty() { String::new() } else { count(points.len(), "point") },
             status.collect::<Vec<_>>().join(", "),
             time.map(|seconds| format!("{seconds:.2} s")).unwrap_or_default(),
-            metrics.map(|(name, value)| format!("{name} {}", metric(value))).collect::<Vec<_>>().join(", "),
+            metrics
+                .map(|(name, value)| format!("{name} {}", metric(value)))
+                .collect::<Vec<_>>()
+                .join(", "),
         ]
     };
-    let rows: Vec<Vec<String>> = by_stage(pipeline, results).map(row).filter(|row| row[2..].iter().any(|cell| !cell.is_empty())).collect();
-    if rows.is_empty() { Ok(()) } else { print_table(out, &["stage", "sweep", "status", "time", "results"], &rows) }
+    let rows: Vec<Vec<String>> = by_stage(pipeline, results)
+        .map(row)
+        .filter(|row| row[2..].iter().any(|cell| !cell.is_empty()))
+        .collect();
+    if rows.is_empty() {
+        Ok(())
+    } else {
+        print_table(out, &["stage", "sweep", "status", "time", "results"], &rows)
+    }
 }
 
 pub fn print_sweep(out: &mut dyn Write, stage: &str, points: &Listing) -> io::Result<()> {
@@ -108,9 +149,17 @@ pub fn print_scores(out: &mut dyn Write, models: &Listing) -> io::Result<()> {
 }
 
 /// A note that all points of a sweep have is told once.
-pub fn print_notes(out: &mut dyn Write, pipeline: &Pipeline, results: &[NodeResult]) -> io::Result<()> {
+pub fn print_notes(
+    out: &mut dyn Write,
+    pipeline: &Pipeline,
+    results: &[NodeResult],
+) -> io::Result<()> {
     for points in by_stage(pipeline, results) {
-        let common: Vec<&String> = points[0].notes.iter().filter(|note| points.iter().all(|point| point.notes.contains(note))).collect();
+        let common: Vec<&String> = points[0]
+            .notes
+            .iter()
+            .filter(|note| points.iter().all(|point| point.notes.contains(note)))
+            .collect();
         for note in &common {
             writeln!(out, "note: {}: {note}", pipeline.node(points[0].node).name)?;
         }

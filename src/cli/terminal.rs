@@ -7,7 +7,6 @@ use arrow_array::types::Float64Type;
 use arrow_cast::display::array_value_to_string;
 use comfy_table::{CellAlignment, Table, presets};
 
-
 use crate::table::{RecordBatch, named_columns};
 use crate::wording::number;
 
@@ -61,11 +60,23 @@ pub fn print_head(out: &mut dyn Write, table: &RecordBatch, rows: usize) -> io::
     Ok(())
 }
 
-pub fn print_markdown(out: &mut dyn Write, header: &[&str], rows: &[Vec<String>]) -> io::Result<()> {
+pub fn print_markdown(
+    out: &mut dyn Write,
+    header: &[&str],
+    rows: &[Vec<String>],
+) -> io::Result<()> {
     fn line<'a>(cells: impl Iterator<Item = &'a str>) -> String {
         // An underscore within a word is no markup.
-        let escape = |c: char| ["\\".repeat("\\|<>[]*`&~".contains(c).into()), c.to_string()].concat();
-        cells.map(|cell| format!("| {} ", cell.replace(char::is_control, " ").chars().map(escape).collect::<String>())).collect()
+        let escape =
+            |c: char| ["\\".repeat("\\|<>[]*`&~".contains(c).into()), c.to_string()].concat();
+        cells
+            .map(|cell| {
+                format!(
+                    "| {} ",
+                    cell.replace(char::is_control, " ").chars().map(escape).collect::<String>()
+                )
+            })
+            .collect()
     }
     writeln!(out, "{}|\n{}|", line(header.iter().copied()), "|---".repeat(header.len()))?;
     rows.iter().try_for_each(|row| writeln!(out, "{}|", line(row.iter().map(String::as_str))))

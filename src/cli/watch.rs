@@ -87,7 +87,8 @@ fn read_by(pipeline: &Pipeline) -> (Vec<Files>, Vec<Files>) {
     for files in pipeline.nodes().flat_map(|node| &pipeline.node(node).reads.files) {
         data.extend((!data.contains(files)).then(|| files.clone()));
     }
-    let own = output::inputs(pipeline).filter(|path| data.iter().all(|files| files.path() != Some(path)));
+    let own =
+        output::inputs(pipeline).filter(|path| data.iter().all(|files| files.path() != Some(path)));
     (own.map(Files::at).collect(), data)
 }
 
@@ -96,14 +97,21 @@ fn meaning(pipeline: &Pipeline) -> Vec<String> {
     let of_node = |id| {
         let node = pipeline.node(id);
         let inputs: Vec<_> = node.inputs.iter().map(|input| &input.view).collect();
-        format!("{} {} {:?} {inputs:?} {:?}", node.label(), Description::of(node), node.needs().collect::<Vec<_>>(), node.reads.files)
+        format!(
+            "{} {} {:?} {inputs:?} {:?}",
+            node.label(),
+            Description::of(node),
+            node.needs().collect::<Vec<_>>(),
+            node.reads.files
+        )
     };
     pipeline.nodes().map(of_node).chain([pipeline.cache().display().to_string()]).collect()
 }
 
 fn stamps(files: &[Files]) -> Stamps {
     let paths = files.iter().flat_map(|files| match files {
-        Files::Local { path, members } => Listing::of(path, members).map_or_else(|_| vec![path.clone()], |listing| listing.paths()),
+        Files::Local { path, members } => Listing::of(path, members)
+            .map_or_else(|_| vec![path.clone()], |listing| listing.paths()),
         Files::Remote { .. } => Vec::new(),
     });
     let stamp = |path: &Path| {
@@ -143,14 +151,21 @@ fn start() -> Result<Child, Failure> {
         // A group of its own, so that stopping it stops the programs of `command` stages too.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        command.args(std::env::args_os().skip(1).filter(|argument| argument != "--watch")).stdin(Stdio::null()).spawn()
+        command
+            .args(std::env::args_os().skip(1).filter(|argument| argument != "--watch"))
+            .stdin(Stdio::null())
+            .spawn()
     };
     start().map_err(|error| Failure::Call(format!("cannot start a run: {error}")))
 }
 
 fn stop(mut child: Child) {
     #[cfg(unix)]
-    rustix::process::kill_process_group(rustix::process::Pid::from_child(&child), rustix::process::Signal::INT).ok();
+    rustix::process::kill_process_group(
+        rustix::process::Pid::from_child(&child),
+        rustix::process::Signal::INT,
+    )
+    .ok();
     #[cfg(not(unix))]
     child.kill().ok();
     child.wait().ok();

@@ -18,9 +18,9 @@ pub enum Slot<'a> {
     Ids,
     Structures,
     Features,
-Edges,
-Property(&'a str),
-Files,
+    Edges,
+    Property(&'a str),
+    Files,
 }
 
 /// One call into a stage.
@@ -33,7 +33,6 @@ pub struct Call<'a> {
     pub fold: Option<u32>,
     /// Parts that the node declares but that this call must not see, or has no use for.
     pub withheld: &'a [Slot<'a>],
-    
 }
 
 impl<'a> Call<'a> {
@@ -48,16 +47,26 @@ pub fn unseen_when_applied(node: &Node) -> Vec<Slot<'_>> {
 }
 
 /// Every part of `frame` that `node` reads, but for those `withheld`.
-fn read_parts<'a>(node: &'a Node, frame: &'a Frame, withheld: &[Slot]) -> Result<Vec<(Slot<'a>, &'a Part)>, RunError> {
+pub(super) fn read_parts<'a>(
+    node: &'a Node,
+    frame: &'a Frame,
+    withheld: &[Slot],
+) -> Result<Vec<(Slot<'a>, &'a Part)>, RunError> {
     let reads = &node.reads;
     let mut parts = Vec::new();
     let (properties, others): (Vec<&String>, Vec<&String>) =
         reads.columns.iter().partition(|name| frame.property(name).is_some());
     let features: Vec<&String> = others.iter().copied().filter(|name| *name != "id").collect();
     let missing_features = features.iter().copied().filter(|_| frame.features.is_none());
-    let new = frame.exported.properties.iter().filter(|name| reads.properties_if_new.contains(&name.as_str()));
-    let all = frame.properties.iter().filter(|_| reads.all_properties).map(|property| &property.name);
-    let named = node.target.iter().chain(&reads.properties).chain(properties).chain(missing_features);
+    let new = frame
+        .exported
+        .properties
+        .iter()
+        .filter(|name| reads.properties_if_new.contains(&name.as_str()));
+    let all =
+        frame.properties.iter().filter(|_| reads.all_properties).map(|property| &property.name);
+    let named =
+        node.target.iter().chain(&reads.properties).chain(properties).chain(missing_features);
     for name in named.chain(new).chain(all) {
         parts.push((
             Slot::Property(name),
@@ -65,9 +74,16 @@ fn read_parts<'a>(node: &'a Node, frame: &'a Frame, withheld: &[Slot]) -> Result
         ));
     }
     let wholes = [
-(reads.shape == Shape::Graph, Slot::Edges, &frame.edges, "edges"),
+        (reads.shape == Shape::Graph, Slot::Edges, &frame.edges, "edges"),
         (reads.ids || features.len() < others.len(), Slot::Ids, &frame.ids, "ids"),
-        (reads.features || !features.is_empty() || (reads.features_if_any && frame.features.is_some()), Slot::Features, &frame.features, "features"),
+        (
+            reads.features
+                || !features.is_empty()
+                || (reads.features_if_any && frame.features.is_some()),
+            Slot::Features,
+            &frame.features,
+            "features",
+        ),
         (
             reads.structures || (reads.structures_if_any && frame.structures.is_some()),
             Slot::Structures,
@@ -84,7 +100,8 @@ fn read_parts<'a>(node: &'a Node, frame: &'a Frame, withheld: &[Slot]) -> Result
         ));
     }
     parts.retain(|(slot, _)| !withheld.contains(slot));
-Ok(parts) }
+    Ok(parts)
+}
 
 fn unknown_column(node: &Node, name: &str, frame: &Frame, features: Option<&Features>) -> RunError {
     let properties = frame.properties.iter().map(|property| property.name.as_str());
@@ -115,7 +132,9 @@ pub fn describe_parts(
         };
         Ok(description.with_content(&name, identify(part)?))
     };
-    read_parts(node, frame, withheld)?.into_iter().try_fold(description.with("rows", frame.rows), add)
+    read_parts(node, frame, withheld)?
+        .into_iter()
+        .try_fold(description.with("rows", frame.rows), add)
 }
 
 impl Engine<'_> {
@@ -129,13 +148,18 @@ impl Engine<'_> {
         let node = self.pipeline.node(node);
         let mut description = describe_parts(Description::of(node), node, frame, &[], identify)?;
         for (number, files) in (1..).zip(&node.reads.files) {
-            description = description.with_content(&format!("file {number}"), self.find(node, files)?.digest);
+            description =
+                description.with_content(&format!("file {number}"), self.find(node, files)?.digest);
         }
         Ok(description)
     }
 
     /// Loads what the node reads, and hands it to `work`.
-    pub(super) fn call<T>(&self, call: Call, work: impl FnOnce(&Input) -> Result<T, StageError>) -> Result<T, RunError> {
+    pub(super) fn call<T>(
+        &self,
+        call: Call,
+        work: impl FnOnce(&Input) -> Result<T, StageError>,
+    ) -> Result<T, RunError> {
         let (node, frame) = (self.pipeline.node(call.node), call.frame);
         let parts = read_parts(node, frame, call.withheld)?;
         let host = Lent::new(self, &call, &parts)?;
@@ -143,8 +167,13 @@ impl Engine<'_> {
         let mut input = Input {
             shown: call.rows,
             target: node.target.as_deref(),
-            seed: node.seed.map(Seed::new).map(|seed| call.fold.map_or(seed, |fold| seed.child(fold.into()))),
-            files: files.map(|files| self.contents(&*self.find(node, files)?)).collect::<Result<_, _>>()?,
+            seed: node
+                .seed
+                .map(Seed::new)
+                .map(|seed| call.fold.map_or(seed, |fold| seed.child(fold.into()))),
+            files: files
+                .map(|files| self.contents(&*self.find(node, files)?))
+                .collect::<Result<_, _>>()?,
             host: &host,
             ..Input::bare(call.rows.map_or(frame.rows, <[u32]>::len))
         };
@@ -158,11 +187,15 @@ impl Engine<'_> {
                 Slot::Structures => input.structures = Some(Structures::from_batch(shown()?)),
                 // Features are large, so the input copies them only if it must.
                 Slot::Features => {
-                    let (source, map) = if call.fold.is_some() { self.unmapped(part)? } else { (part, None) };
-                    (input.features, input.map) = (Some(Features::from_batch(self.load(source)?)), map);
+                    let (source, map) =
+                        if call.fold.is_some() { self.unmapped(part)? } else { (part, None) };
+                    (input.features, input.map) =
+                        (Some(Features::from_batch(self.load(source)?)), map);
                 }
                 Slot::Edges => input.edges = Some(self.load(part)?),
-                Slot::Property(name) => input.properties.push((name.into(), shown()?.column(0).clone())),
+                Slot::Property(name) => {
+                    input.properties.push((name.into(), shown()?.column(0).clone()))
+                }
                 Slot::Files => {}
             }
         }
@@ -181,10 +214,16 @@ impl Engine<'_> {
     }
 
     /// Features as others and a map of each value, if their last learner is no more than that.
-    fn unmapped<'p>(&self, part: &'p Part) -> Result<(&'p Part, Option<Box<ColumnMap>>), RunError> {
+    pub(super) fn unmapped<'p>(
+        &self,
+        part: &'p Part,
+    ) -> Result<(&'p Part, Option<Box<ColumnMap>>), RunError> {
         if let Source::Learned { node, input, state, stored: None } = &part.source
-            && let (Role::Learn(learner), Some(source)) = (self.pipeline.node(*node).stage.role(), &input.features)
-            && let Some(map) = learner.column_map(&self.cache.bytes(state)?).map_err(|error| self.explain(error, input, None))?
+            && let (Role::Learn(learner), Some(source)) =
+                (self.pipeline.node(*node).stage.role(), &input.features)
+            && let Some(map) = learner
+                .column_map(&self.cache.bytes(state)?)
+                .map_err(|error| self.explain(error, input, None))?
         {
             return Ok((source, Some(map)));
         }

@@ -17,8 +17,15 @@ pub enum RunError {
     File { path: PathBuf, cause: String },
     #[error("{0} keeps changing while it is read; run again once it is written")]
     Changed(PathBuf),
-    #[error("cannot download {url}: {cause}; try again, or get the file another way and point at your copy with --set {setting}=FILE")]
-Download { url: String, cause: String, setting: String },
+    #[error(
+        "cannot download {url}: {cause}; try again, or get the file another way and point at your copy with --set {setting}=FILE"
+    )]
+    Download { url: String, cause: String, setting: String },
+    #[error("{0}; raise --memory, take a sample with a `filter` stage, or choose another method")]
+    Memory(crate::system::TooLarge),
+    /// From another process, with its context.
+    #[error("{0}")]
+    Reported(String),
     #[error("{context}: {error}")]
     Within { context: String, error: Box<RunError> },
     #[error(transparent)]

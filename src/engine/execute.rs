@@ -1,13 +1,11 @@
 //! One node on all its rows.
 
-
 use std::sync::Arc;
-
-
+use std::sync::atomic::Ordering;
 
 use super::call::Call;
 use super::error::contained;
-use super::frame::{Frame, Source};
+use super::frame::{Extent, Frame, Source};
 
 use super::record::{Record, Stored, StoredView};
 use super::results::{Finished, Outcome};
@@ -20,18 +18,22 @@ use crate::stages::contract::{FeatureFlow, Learner, Role};
 /// A node's inputs as one table.
 #[derive(Clone)]
 pub struct Gathered {
-/// With what its links lend it.
-pub frame: Frame,
-/// Without, as it goes on to later stages.
-pub own: Frame,
+    /// With what its links lend it.
+    pub frame: Frame,
+    /// Without, as it goes on to later stages.
+    pub own: Frame,
     pub notes: Vec<String>,
 }
 
 impl Engine<'_> {
     pub(super) fn start(&self, node: NodeId) -> Next<'_> {
+        if self.state(node).finished_in == Some(self.retries.load(Ordering::Relaxed)) {
+            return Next::Done;
+        }
         let Node { inputs, links, .. } = self.pipeline.node(node);
         let members: Option<Vec<_>> = inputs.iter().map(|input| self.member(input)).collect();
-        let linked: Option<Vec<_>> = links.iter().map(|&(_, node)| self.member(&InputRef { node, view: None })).collect();
+        let linked: Option<Vec<_>> =
+            links.iter().map(|&(_, node)| self.member(&InputRef { node, view: None })).collect();
         let Some((members, linked)) = members.zip(linked) else {
             self.settle(node, Outcome::Skipped);
             return Next::Done;
@@ -42,7 +44,7 @@ impl Engine<'_> {
         }
         self.step(node, || {
             let (own, notes) = self.join(members)?;
-let mut frame = own.clone();
+            let mut frame = own.clone();
             for ((link, _), other) in links.iter().zip(linked) {
                 frame = self.borrow(frame, link, other)?;
             }
@@ -91,12 +93,8 @@ let mut frame = own.clone();
         let node = self.pipeline.node(id);
         let mut main = input.own.changed(&record.main);
         if node.inputs.is_empty() {
-            main.origin = node
-                .reads
-                .files
-                .first()
-                .map_or(node.name.clone(), ToString::to_string)
-                .into();
+            main.origin =
+                node.reads.files.first().map_or(node.name.clone(), ToString::to_string).into();
         }
         if let (Role::Learn(_), Some(state), Some(features)) =
             (node.stage.role(), record.state, record.main.features)
@@ -107,28 +105,48 @@ let mut frame = own.clone();
                 state,
                 stored: features.blob,
             };
-            main.features = Some(source.into_part(Some(features.content)));
+            main.features = Some(source.into_part(Some(features.content), features.extent));
         }
-        let has_learned_input = input.frame.features.as_ref().is_some_and(|features| features.is_learned);
-        if let (FeatureFlow::Mapped, true, Some(Stored { content, blob: Some(stored), .. })) = (node.gives.features, has_learned_input, record.main.features) {
-            let source = Source::Mapped { node: id, input: input.frame.clone(), rows: record.main.rows.map(|rows| rows.content), stored };
-            main.features = Some(source.into_part(Some(content)));
+        let has_learned_input =
+            input.frame.features.as_ref().is_some_and(|features| features.is_learned);
+        if let (
+            FeatureFlow::Mapped,
+            true,
+            Some(Stored { content, blob: Some(stored), extent, .. }),
+        ) = (node.gives.features, has_learned_input, record.main.features)
+        {
+            let source = Source::Mapped {
+                node: id,
+                input: input.frame.clone(),
+                rows: record.main.rows.map(|rows| rows.content),
+                stored,
+            };
+            main.features = Some(source.into_part(Some(content), extent));
         }
         Finished { input, main, record }
     }
 
-    pub(super) fn compute(&self, node: NodeId, frame: &Frame, fold: Option<(NodeId, u32)>) -> Result<Record, RunError> {
+    pub(super) fn compute(
+        &self,
+        node: NodeId,
+        frame: &Frame,
+        fold: Option<(NodeId, u32)>,
+    ) -> Result<Record, RunError> {
         let description = self.describe(node, frame, &|part| self.content(part))?;
         if fold.is_none() {
             self.state(node).description = Some(description.clone());
         }
-        self.cached_for(node, fold, &description, || {
-            let mut sink = Streamed::new(self);
-            let output = self.call(Call::new(node, frame, &description), |input| match self.pipeline.node(node).stage.role() {
-                Role::Compute(stage) => stage.run(input),
-                Role::Stream(stage) => stage.run(input, &mut sink),
-                _ => unreachable!("learners and models have steps of their own"),
-            })?;
+        let shards = self.shards(node, frame, &description)?;
+        self.cached_for(node, fold, (frame, &description), || {
+            let mut sink = Streamed::new(self, shards);
+            let output = self.call(Call::new(node, frame, &description), |input| {
+                match self.pipeline.node(node).stage.role() {
+                    Role::Compute(stage) => stage.run(input),
+                    Role::Stream(stage) => stage.run(input, &mut sink),
+                    _ => unreachable!("learners and models have steps of their own"),
+                }
+            });
+            let output = sink.failure.take().map_or(output, Err)?;
             let mut record = self.store_output(output, frame.rows)?;
             record.main.features = sink.stored.or(record.main.features);
             Ok(record)
@@ -143,12 +161,13 @@ let mut frame = own.clone();
     ) -> Result<Record, RunError> {
         let description = self.describe(node, frame, &|part| self.content(part))?;
         self.state(node).description = Some(description.clone());
-self.cached_for(node, None, &description, || { let fitted =
+        self.cached_for(node, None, (frame, &description), || {
+            let fitted =
                 self.call(Call::new(node, frame, &description), |input| learner.fit(input))?;
             let state = self.cache.store_state(&fitted.state)?;
             let applied = self.load(
                 &Source::Learned { node, input: frame.clone(), state, stored: None }
-                    .into_part(None),
+                    .into_part(None, Extent::default()),
             )?;
             let features = if learner.stores_output() {
                 self.store_part(applied)?

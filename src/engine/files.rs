@@ -30,7 +30,8 @@ enum Place {
 
 impl Engine<'_> {
     pub(super) fn find(&self, node: &Node, files: &Files) -> Result<Arc<Found>, RunError> {
-        let key = blake3::hash(format!("{files:?} {}", self.retries.load(Ordering::Relaxed)).as_bytes());
+        let key =
+            blake3::hash(format!("{files:?} {}", self.retries.load(Ordering::Relaxed)).as_bytes());
         self.files.get_or_make(key, &self.workers, || {
             let found = match files {
                 Files::Local { path, members } => {
@@ -38,7 +39,8 @@ impl Engine<'_> {
                     let digest = self.cache.digest(&listing).map_err(unreadable(path))?;
                     Found { digest, place: Place::Disk(listing) }
                 }
-                Files::Remote { url, checksum, local_key } => { let blob = self.download(node, url, checksum.as_deref(), local_key)?;
+                Files::Remote { url, checksum, local_key } => {
+                    let blob = self.download(node, url, checksum.as_deref(), local_key)?;
                     Found { digest: blob.digest, place: Place::Cache(blob) }
                 }
             };
@@ -55,16 +57,28 @@ impl Engine<'_> {
         let digest = match &contents {
             Contents::File(bytes) => blake3::hash(bytes),
             Contents::Folder(files) => {
-                let digests: Vec<Hash> = files.par_iter().map(|(_, bytes)| blake3::hash(bytes)).collect();
+                let digests: Vec<Hash> =
+                    files.par_iter().map(|(_, bytes)| blake3::hash(bytes)).collect();
                 combined_digest(listing, &digests)
             }
         };
-        if digest == found.digest { Ok(contents) } else { Err(RunError::Changed(listing.root.clone())) }
+        if digest == found.digest {
+            Ok(contents)
+        } else {
+            Err(RunError::Changed(listing.root.clone()))
+        }
     }
 
-    fn download(&self, node: &Node, url: &str, checksum: Option<&str>, key: &str) -> Result<Blob, RunError> {
+    fn download(
+        &self,
+        node: &Node,
+        url: &str,
+        checksum: Option<&str>,
+        key: &str,
+    ) -> Result<Blob, RunError> {
         // A checksum names the file wherever it is. An address may hold a secret, so none is recorded.
-        let name = checksum.map_or_else(|| blake3::hash(url.as_bytes()).to_string(), str::to_lowercase);
+        let name =
+            checksum.map_or_else(|| blake3::hash(url.as_bytes()).to_string(), str::to_lowercase);
         let description = Description::step("download").with("file", name);
         let record = self.cached(&description, || {
             if !self.gate.admits_downloads() {
@@ -73,9 +87,11 @@ impl Engine<'_> {
             let progress = self.observer.started(&|| format!("{}, download", node.label()));
             let mut failure = None;
             let blob = self.cache.store_bytes(|sink| {
-                download::fetch(url, checksum, MAX_BYTES, sink, &*progress).map_err(|error| match error {
-                    DownloadError::Sink(error) => error,
-                    error => io::Error::other(failure.insert(error).to_string()),
+                download::fetch(url, checksum, MAX_BYTES, sink, &*progress).map_err(|error| {
+                    match error {
+                        DownloadError::Sink(error) => error,
+                        error => io::Error::other(failure.insert(error).to_string()),
+                    }
                 })
             });
             match failure {
@@ -84,7 +100,7 @@ impl Engine<'_> {
                     url: download::without_secrets(url),
                     cause: error.to_string(),
                     setting: format!("{}.{key}", node.name),
-}),
+                }),
             }
         })?;
         record.state.ok_or(RunError::NotCached)

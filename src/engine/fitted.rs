@@ -14,7 +14,10 @@ impl Engine<'_> {
             Role::Validate(model) if model.is_explainable() => {
                 let explain = |input: &Input| model.explain(input);
                 let store = |text| Ok(Record { notes: vec![text], ..Record::default() });
-                Ok(self.on_all_rows(node, &finished.input.frame, "explain", explain, store)?.notes.pop())
+                Ok(self
+                    .on_all_rows(node, &finished.input.frame, "explain", explain, store)?
+                    .notes
+                    .pop())
             }
             _ => Ok(None),
         })
@@ -25,8 +28,20 @@ impl Engine<'_> {
         self.with_finished(node, |finished| {
             let state = match self.pipeline.node(node).stage.role() {
                 Role::Validate(model) => {
-                    let store = |state: Vec<u8>| Ok(Record { state: Some(self.cache.store_state(&state)?), ..Record::default() });
-                    self.on_all_rows(node, &finished.input.frame, "fit", |input| model.fit(input), store)?.state
+                    let store = |state: Vec<u8>| {
+                        Ok(Record {
+                            state: Some(self.cache.store_state(&state)?),
+                            ..Record::default()
+                        })
+                    };
+                    self.on_all_rows(
+                        node,
+                        &finished.input.frame,
+                        "fit",
+                        |input| model.fit(input),
+                        store,
+                    )?
+                    .state
                 }
                 _ => finished.record.state,
             };
@@ -42,7 +57,11 @@ impl Engine<'_> {
         work: impl FnOnce(&Input) -> Result<T, StageError>,
         store: impl FnOnce(T) -> Result<Record, RunError>,
     ) -> Result<Record, RunError> {
-        let description = self.describe(node, frame, &|part| self.content(part))?.with("step", step);
-        self.cached(&description, || store(self.call(Call::new(node, frame, &description), work)?))
+        let description =
+            self.describe(node, frame, &|part| self.content(part))?.with("step", step);
+        self.cached(&description, || {
+            let _room = self.reserve(node, frame, false)?;
+            store(self.call(Call::new(node, frame, &description), work)?)
+        })
     }
 }

@@ -16,7 +16,7 @@ use blake3::Hash;
 use super::call::{Call, Slot};
 use super::error::contained;
 use super::execute::{Gathered, Step};
-use super::frame::{Frame, Part, Recipe, Source};
+use super::frame::{Extent, Frame, Part, Recipe, Source};
 use super::key::Description;
 use super::record::{Record, Stored};
 use super::scheduler::{Job, Next};
@@ -36,9 +36,9 @@ struct Validation<'e> {
     model: &'e dyn Model,
     input: Gathered,
     description: Description,
-/// Whether it or a stage above it is forced, so that the pooled record may be out of date.
-forced: bool,
-assignment: Vec<u32>,
+    /// Whether it or a stage above it is forced, so that the pooled record may be out of date.
+    forced: bool,
+    assignment: Vec<u32>,
     target: Vec<f64>,
     results: Vec<OnceLock<Record>>,
     failure: OnceLock<RunError>,
@@ -49,8 +49,8 @@ assignment: Vec<u32>,
 
 /// The state of one fold's walk up the tree.
 struct Refit<'a> {
-model: NodeId,
-fold: u32,
+    model: NodeId,
+    fold: u32,
     held_out: HashSet<&'a str>,
     /// Both arms of a diamond reach the same recipe.
     done: HashMap<*const Recipe, Part>,
@@ -71,7 +71,12 @@ impl Engine<'_> {
         };
         let description = self.describe(node, &input.frame, &identify)?.with("step", "pool");
         self.state(node).description = Some(description.clone());
-        let forced = !self.forced.is_empty() && self.pipeline.with_ancestors(&[node]).iter().any(|above| self.forced.contains(above));
+        let forced = !self.forced.is_empty()
+            && self
+                .pipeline
+                .with_ancestors(&[node])
+                .iter()
+                .any(|above| self.forced.contains(above));
         if let Some(record) = (!forced).then(|| self.lookup(&description)).flatten() {
             return Ok(Step::Finished(input, record.into()));
         }
@@ -87,7 +92,11 @@ impl Engine<'_> {
             node,
             model,
             input,
-            description, forced, assignment, target, results,
+            description,
+            forced,
+            assignment,
+            target,
+            results,
             failure: OnceLock::new(),
             filled: AtomicUsize::new(0),
             progress,
@@ -133,8 +142,8 @@ impl Engine<'_> {
             match contained(|| self.run_fold(shared, fold)) {
                 Ok(record) => drop(shared.results[fold as usize].set(record)),
                 // The gate is to hear of every fold.
-Err(RunError::NotCached) => {}
-Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}")))),
+                Err(RunError::NotCached) => {}
+                Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}")))),
             }
             shared.progress.advance(1);
         }
@@ -152,11 +161,18 @@ Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}"))
                 held_out.iter().map(|&row| ids.as_string::<i32>().value(row as usize)).collect();
             frame = self.refit_frame(
                 &frame,
-                &mut Refit { model: node, fold, held_out, done: HashMap::new(), filled: &shared.filled },
+                &mut Refit {
+                    model: node,
+                    fold,
+                    held_out,
+                    done: HashMap::new(),
+                    filled: &shared.filled,
+                },
             )?;
         }
         let description = self.timed(node, || self.describe_fold(node, &frame, &training, fold))?;
-        self.cached_for(node, Some((node, fold)), &description, || { let target = training.iter().map(|&row| shared.target[row as usize]).collect();
+        self.cached_for(node, Some((node, fold)), (&frame, &description), || {
+            let target = training.iter().map(|&row| shared.target[row as usize]).collect();
             let labels = self.pipeline.node(node).target.as_deref().map(Slot::Property);
             let withheld = &labels.into_iter().chain([Slot::Structures]).collect::<Vec<_>>();
             let call = Call { fold: Some(fold), withheld, ..Call::new(node, &frame, &description) };
@@ -174,7 +190,9 @@ Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}"))
             })?;
             let rows = prediction.values.len();
             let columns = [(PREDICTED, Some(prediction.values)), ("spread", prediction.spread)];
-            let columns = columns.into_iter().filter_map(|(name, values)| Some((name, table::floats(values?))));
+            let columns = columns
+                .into_iter()
+                .filter_map(|(name, values)| Some((name, table::floats(values?))));
             self.store_report(report.table(PREDICTED, table::batch(rows, columns)))
         })
     }
@@ -206,13 +224,13 @@ Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}"))
         }
         let refitted = match &part.source {
             Source::Taken { from, rows } if part.is_learned => {
-                Source::Taken { from: self.refit(from, refit)?, rows: rows.clone() }.into_part(None)
+                Source::take(self.refit(from, refit)?, rows.clone())
             }
             Source::Joined(members) if part.is_learned => {
                 let members = members
                     .iter()
                     .map(|(stage, member)| Ok((stage.clone(), self.refit(member, refit)?)));
-                Source::Joined(members.collect::<Result<_, RunError>>()?).into_part(None)
+                Source::join(members.collect::<Result<_, RunError>>()?)
             }
             Source::Learned { node, input, .. } => {
                 let input = self.refit_frame(input, refit)?;
@@ -223,11 +241,21 @@ Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}"))
                         refit.fold
                     )
                 };
-                self.fit_in_fold(*node, input, refit).map_err(|error| error.within(context))?
+                self.fit_in_fold(*node, input, part.extent, refit)
+                    .map_err(|error| error.within(context))?
             }
             Source::Mapped { node, input, rows, .. } => {
-                let view = self.compute(*node, &self.refit_frame(input, refit)?, Some((refit.model, refit.fold)))?.main;
-                let part = view.features.filter(|_| view.rows.map(|rows| rows.content) == *rows).and_then(Stored::part);
+                let view = self
+                    .compute(
+                        *node,
+                        &self.refit_frame(input, refit)?,
+                        Some((refit.model, refit.fold)),
+                    )?
+                    .main;
+                let part = view
+                    .features
+                    .filter(|_| view.rows.map(|rows| rows.content) == *rows)
+                    .and_then(Stored::part);
                 let stage = &self.pipeline.node(*node).name;
                 part.ok_or_else(|| RunError::Input(format!("`{stage}` keeps other rows than it does outside the folds; drop rows with a `filter` stage instead")))?
             }
@@ -237,7 +265,13 @@ Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}"))
         Ok(refitted)
     }
 
-    fn fit_in_fold(&self, node: NodeId, input: Frame, refit: &Refit) -> Result<Part, RunError> {
+    fn fit_in_fold(
+        &self,
+        node: NodeId,
+        input: Frame,
+        extent: Extent,
+        refit: &Refit,
+    ) -> Result<Part, RunError> {
         let Role::Learn(learner) = self.pipeline.node(node).stage.role() else {
             unreachable!("only a learner makes a learned part")
         };
@@ -247,24 +281,26 @@ Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}"))
         let (training, held_out): (Vec<u32>, Vec<u32>) =
             (0..input.rows as u32).partition(is_training);
         let description = self.describe_fold(node, &input, &training, refit.fold)?;
-        let record = self.cached_for(node, Some((refit.model, refit.fold)), &description, || { let call = Call {
-                rows: Some(&training),
-                fold: Some(refit.fold),
-                ..Call::new(node, &input, &description)
-            };
-            let (fitted, filled) = self.call(call, |input| {
-                let fitted = learner.fit(input)?;
-                let rest = input.features.is_some().then(|| input.subset_of(&held_out));
-                let filled = rest.map_or(Ok(0), |rest| learner.fills(&fitted.state, &rest))?;
-                Ok((fitted, filled))
+        let record =
+            self.cached_for(node, Some((refit.model, refit.fold)), (&input, &description), || {
+                let call = Call {
+                    rows: Some(&training),
+                    fold: Some(refit.fold),
+                    ..Call::new(node, &input, &description)
+                };
+                let (fitted, filled) = self.call(call, |input| {
+                    let fitted = learner.fit(input)?;
+                    let rest = input.features.is_some().then(|| input.subset_of(&held_out));
+                    let filled = rest.map_or(Ok(0), |rest| learner.fills(&fitted.state, &rest))?;
+                    Ok((fitted, filled))
+                })?;
+                Ok(Record {
+                    state: Some(self.cache.store_state(&fitted.state)?),
+                    metrics: fitted.report.metrics,
+                    filled,
+                    ..Record::default()
+                })
             })?;
-            Ok(Record {
-                state: Some(self.cache.store_state(&fitted.state)?),
-                metrics: fitted.report.metrics,
-                filled,
-                ..Record::default()
-            })
-        })?;
         refit.filled.fetch_add(record.filled, Ordering::Relaxed);
         let part = Source::Learned {
             node,
@@ -272,7 +308,7 @@ Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}"))
             state: record.state.ok_or(RunError::NotCached)?,
             stored: None,
         }
-        .into_part(None);
+        .into_part(None, extent);
         // The recipe names a fold's features well enough, and hashing them would cost a pass over them.
         let name = self.recipe(&part, &|part| self.content(part))?.key();
         part.content.get_or_init(|| name);
@@ -284,9 +320,17 @@ Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}"))
             return Err(error.clone());
         }
         let frame = &shared.input.frame;
-        let records: Vec<&Record> = shared.results.iter().map(OnceLock::get).collect::<Option<_>>().ok_or(RunError::NotCached)?;
+        let records: Vec<&Record> = shared
+            .results
+            .iter()
+            .map(OnceLock::get)
+            .collect::<Option<_>>()
+            .ok_or(RunError::NotCached)?;
         let record = self.cached_unless(shared.forced, &shared.description, || {
-            let results = records.iter().map(|record| self.fold_result(record)).collect::<Result<Vec<_>, _>>()?;
+            let results = records
+                .iter()
+                .map(|record| self.fold_result(record))
+                .collect::<Result<Vec<_>, _>>()?;
             let call = Call {
                 withheld: &[Slot::Features],
                 ..Call::new(shared.node, frame, &shared.description)
@@ -300,8 +344,9 @@ Err(error) => drop(shared.failure.set(error.within(|| format!("in fold {fold}"))
                     count(filled, "missing value")
                 )
             });
-            let seconds = records.iter().map(|record| record.seconds).sum::<f64>() / records.len() as f64;
-Ok(Record { seconds, ..self.store_output(Output { report, ..output }, frame.rows)? })
+            let seconds =
+                records.iter().map(|record| record.seconds).sum::<f64>() / records.len() as f64;
+            Ok(Record { seconds, ..self.store_output(Output { report, ..output }, frame.rows)? })
         })?;
         Ok(Step::Finished(shared.input.clone(), record.into()))
     }
@@ -313,8 +358,10 @@ Ok(Record { seconds, ..self.store_output(Output { report, ..output }, frame.rows
         let (_, predicted) = tables.pop().ok_or(RunError::NotCached)?;
         let report =
             Report { metrics: record.metrics.clone(), notes: record.notes.clone(), tables };
-        let mut columns = predicted.columns().iter().map(|column| table::float_values(column).to_vec());
-        let prediction = Prediction { values: columns.next().unwrap_or_default(), spread: columns.next() };
+        let mut columns =
+            predicted.columns().iter().map(|column| table::float_values(column).to_vec());
+        let prediction =
+            Prediction { values: columns.next().unwrap_or_default(), spread: columns.next() };
         Ok(FoldResult { prediction, report })
     }
 }

@@ -3,10 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use blake3::Hash;
+use serde::{Deserialize, Serialize};
 
 use super::record::{Stored, StoredView};
 use crate::cache::Blob;
 use crate::pipeline::NodeId;
+use crate::table::RecordBatch;
 
 /// Ids, structures, features, one property, or a selection of rows.
 pub type Part = Arc<Recipe>;
@@ -17,6 +19,25 @@ pub struct Recipe {
     pub content: OnceLock<Hash>,
     /// Whether a learner took part in making it.
     pub is_learned: bool,
+    pub extent: Extent,
+}
+
+/// How large a part is in memory, for estimates.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Extent {
+    pub rows: usize,
+    pub width: usize,
+    pub bytes: usize,
+}
+
+impl Extent {
+    pub fn of(table: &RecordBatch) -> Self {
+        Self {
+            rows: table.num_rows(),
+            width: table.num_columns(),
+            bytes: table.get_array_memory_size(),
+        }
+    }
 }
 
 pub enum Source {
@@ -38,11 +59,35 @@ pub enum Source {
         stored: Option<Blob>,
     },
     /// What a stage made of learned features, row by row. `rows` names its selection, if it has one.
-    Mapped { node: NodeId, input: Frame, rows: Option<Hash>, stored: Blob },
+    Mapped {
+        node: NodeId,
+        input: Frame,
+        rows: Option<Hash>,
+        stored: Blob,
+    },
 }
 
 impl Source {
-    pub fn into_part(self, content: Option<Hash>) -> Part {
+    /// Features side by side.
+    pub fn join(members: Vec<(String, Part)>) -> Part {
+        let add = |sum: Extent, (_, member): &(String, Part)| Extent {
+            rows: member.extent.rows,
+            width: sum.width + member.extent.width,
+            bytes: sum.bytes + member.extent.bytes,
+        };
+        let extent = members.iter().fold(Extent::default(), add);
+        Self::Joined(members).into_part(None, extent)
+    }
+
+    pub fn take(from: Part, rows: Part) -> Part {
+        let (whole, kept) = (from.extent, rows.extent.rows);
+        Self::Taken { from, rows }.into_part(
+            None,
+            Extent { rows: kept, bytes: whole.bytes / whole.rows.max(1) * kept, ..whole },
+        )
+    }
+
+    pub fn into_part(self, content: Option<Hash>, extent: Extent) -> Part {
         let is_learned = match &self {
             Self::Stored { .. } => false,
             Self::Taken { from, .. } => from.is_learned,
@@ -53,13 +98,17 @@ impl Source {
             source: self,
             content: content.map_or_else(OnceLock::new, OnceLock::from),
             is_learned,
+            extent,
         })
     }
 }
 
 impl Stored {
     pub fn part(self) -> Option<Part> {
-        Some(Source::Stored { blob: self.blob?, column: self.column }.into_part(Some(self.content)))
+        Some(
+            Source::Stored { blob: self.blob?, column: self.column }
+                .into_part(Some(self.content), self.extent),
+        )
     }
 }
 
@@ -85,8 +134,8 @@ pub struct Frame {
     pub ids: Option<Part>,
     pub structures: Option<Part>,
     pub features: Option<Part>,
-pub edges: Option<Part>,
-pub properties: Arc<Vec<Property>>,
+    pub edges: Option<Part>,
+    pub properties: Arc<Vec<Property>>,
     pub exported: Arc<Exported>,
     /// The files that the rows come from, for messages.
     pub origin: Arc<str>,
@@ -102,7 +151,7 @@ impl Frame {
         let mut frame =
             view.rows.and_then(Stored::part).map_or_else(|| self.clone(), |rows| self.taken(&rows));
         frame.rows = view.row_count;
-frame.edges = view.edges.and_then(Stored::part);
+        frame.edges = view.edges.and_then(Stored::part);
         for (part, new) in [
             (&mut frame.ids, view.ids),
             (&mut frame.structures, view.structures),
@@ -131,8 +180,7 @@ frame.edges = view.edges.and_then(Stored::part);
     }
 
     fn taken(&self, rows: &Part) -> Self {
-        let take =
-            |from: &Part| Source::Taken { from: from.clone(), rows: rows.clone() }.into_part(None);
+        let take = |from: &Part| Source::take(from.clone(), rows.clone());
         let properties = self
             .properties
             .iter()

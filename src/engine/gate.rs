@@ -2,6 +2,7 @@
 
 use blake3::Hash;
 
+use super::RunError;
 use crate::pipeline::NodeId;
 
 /// One piece of work whose inputs are ready and whose result is not cached.
@@ -15,7 +16,13 @@ pub struct Work {
 }
 
 pub trait Gate: Sync {
-    fn admits(&self, work: &Work) -> bool;
+    /// [`RunError::NotCached`] leaves the work undone, and any other error fails its node.
+    fn admit(&self, work: &Work) -> Result<(), RunError>;
+
+    /// The rows in each of the pieces into which a streaming stage is cut, if it is.
+    fn shard_rows(&self) -> Option<usize> {
+        None
+    }
 
     fn admits_downloads(&self) -> bool {
         false
@@ -25,8 +32,8 @@ pub trait Gate: Sync {
 pub struct Everything;
 
 impl Gate for Everything {
-    fn admits(&self, _: &Work) -> bool {
-        true
+    fn admit(&self, _: &Work) -> Result<(), RunError> {
+        Ok(())
     }
 
     fn admits_downloads(&self) -> bool {
@@ -37,7 +44,7 @@ impl Gate for Everything {
 pub struct Nothing;
 
 impl Gate for Nothing {
-    fn admits(&self, _: &Work) -> bool {
-        false
+    fn admit(&self, _: &Work) -> Result<(), RunError> {
+        Err(RunError::NotCached)
     }
 }

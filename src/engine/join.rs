@@ -47,7 +47,7 @@ impl Engine<'_> {
         let mut frame = Frame {
             structures: members.iter().find_map(|(_, frame)| frame.structures.clone()),
             features: if features.len() > 1 {
-                Some(Source::Joined(features).into_part(None))
+                Some(Source::join(features))
             } else {
                 features.pop().map(|(_, only)| only)
             },
@@ -64,7 +64,12 @@ impl Engine<'_> {
     }
 
     /// `frame` with what `link` borrows from another stage, which must have all its molecules.
-    pub(super) fn borrow(&self, mut frame: Frame, link: &Link, (stage, mut other): (String, Frame)) -> Result<Frame, RunError> {
+    pub(super) fn borrow(
+        &self,
+        mut frame: Frame,
+        link: &Link,
+        (stage, mut other): (String, Frame),
+    ) -> Result<Frame, RunError> {
         let members = [("input".into(), frame.clone()), (stage, other.clone())];
         if let Some(record) = self.alignment(&members)? {
             let lacking = frame.rows - record.views["0"].row_count;
@@ -78,7 +83,9 @@ impl Engine<'_> {
             }
             other = other.changed(&record.views["1"]);
         }
-        let borrowed = other.property(link.property).map(|property| Property { name: link.name(), ..property.clone() });
+        let borrowed = other
+            .property(link.property)
+            .map(|property| Property { name: link.name(), ..property.clone() });
         let properties = Arc::make_mut(&mut frame.properties);
         properties.retain(|property| property.name != link.name());
         properties.extend(borrowed);
@@ -88,9 +95,17 @@ impl Engine<'_> {
     /// The rows that the members have in common, unless their ids are the same already.
     fn alignment(&self, members: &[(String, Frame)]) -> Result<Option<Record>, RunError> {
         let ids = members.iter().filter_map(|(_, frame)| frame.ids.as_ref());
-        let ids = ids.map(|ids| Ok(self.content(ids)?.to_string())).collect::<Result<Vec<_>, RunError>>()?;
+        let ids = ids
+            .map(|ids| Ok(self.content(ids)?.to_string()))
+            .collect::<Result<Vec<_>, RunError>>()?;
         let differ = ids.iter().any(|other| *other != ids[0]);
-        differ.then(|| self.cached(&Description::step("join rows").with("ids", ids), || self.common_rows(members))).transpose()
+        differ
+            .then(|| {
+                self.cached(&Description::step("join rows").with("ids", ids), || {
+                    self.common_rows(members)
+                })
+            })
+            .transpose()
     }
 
     /// For each member, a view of the rows that it keeps, and a note naming the first that it drops.

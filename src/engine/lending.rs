@@ -32,12 +32,19 @@ struct About<'a> {
 }
 
 impl<'a> Lent<'a> {
-    pub fn new(engine: &'a Engine<'a>, call: &Call, parts: &[(Slot, &Part)]) -> Result<Self, RunError> {
+    pub fn new(
+        engine: &'a Engine<'a>,
+        call: &Call,
+        parts: &[(Slot, &Part)],
+    ) -> Result<Self, RunError> {
         let node = engine.pipeline.node(call.node);
-        let label = || call.fold.map_or_else(|| node.label(), |fold| format!("{}, fold {fold}", node.label()));
+        let label = || {
+            call.fold.map_or_else(|| node.label(), |fold| format!("{}, fold {fold}", node.label()))
+        };
         let about = |wanted: Slot| {
             let whole = parts.iter().find(|(slot, _)| *slot == wanted && call.rows.is_none());
-            let part = whole.map_or_else(|| Ok(call.description.key()), |(_, part)| engine.content(part));
+            let part =
+                whole.map_or_else(|| Ok(call.description.key()), |(_, part)| engine.content(part));
             part.map(|part| About { engine, node: call.node, part })
         };
         Ok(Self {
@@ -82,20 +89,27 @@ impl Host for Lent<'_> {
 }
 
 impl Engine<'_> {
-    fn scratch(&self, node: NodeId, key: &Hash) -> Option<Vec<u8>> { if self.forced.contains(&node) { None } else { self.cache.scratch(key) } }
+    fn scratch(&self, node: NodeId, key: &Hash) -> Option<Vec<u8>> {
+        if self.forced.contains(&node) { None } else { self.cache.scratch(key) }
+    }
 }
 
 impl Sharing for About<'_> {
     fn share(&self, name: &[u8], make: &mut dyn FnMut() -> (Shared, usize)) -> Shared {
         let key = blake3::keyed_hash(self.part.as_bytes(), name);
-        let Ok(value) = self.engine.shared.get_or_make(key, &self.engine.workers, || Ok::<_, Infallible>(make()));
+        let Ok(value) = self
+            .engine
+            .shared
+            .get_or_make(key, &self.engine.workers, || Ok::<_, Infallible>(make()));
         value
     }
 }
 
 impl About<'_> {
     fn key(&self, name: &str) -> Hash {
-        Description::of_kind(self.engine.pipeline.node(self.node)).with_content(name, self.part).key()
+        Description::of_kind(self.engine.pipeline.node(self.node))
+            .with_content(name, self.part)
+            .key()
     }
 }
 

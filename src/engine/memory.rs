@@ -17,6 +17,8 @@ pub struct Memory<T> {
 struct Shelf<T> {
     entries: HashMap<Hash, Entry<T>>,
     by_last_use: BTreeMap<u64, Hash>,
+    /// How many running nodes use each value. Letting such a value go would free nothing.
+    pins: HashMap<Hash, usize>,
     clock: u64,
     bytes: usize,
 }
@@ -33,11 +35,36 @@ impl<T: Clone + Send> Memory<T> {
             shelf: Mutex::new(Shelf {
                 entries: HashMap::new(),
                 by_last_use: BTreeMap::new(),
+                pins: HashMap::new(),
                 clock: 0,
                 bytes: 0,
             }),
             budget,
         }
+    }
+
+    pub fn pin(&self, key: Hash) {
+        *lock(&self.shelf).pins.entry(key).or_default() += 1;
+    }
+
+    pub fn unpin(&self, key: Hash) {
+        lock(&self.shelf).pins.retain(|pinned, users| {
+            *users -= usize::from(*pinned == key);
+            *users > 0
+        });
+    }
+
+    /// Lets values go until those that are not pinned take at most `bytes`, and gives what they take.
+    pub fn trim(&self, bytes: usize) -> usize {
+        let mut shelf = lock(&self.shelf);
+        let pinned: usize = shelf
+            .pins
+            .keys()
+            .filter_map(|key| shelf.entries.get(key))
+            .map(|entry| entry.bytes)
+            .sum();
+        shelf.shrink(bytes.saturating_add(pinned), None);
+        shelf.bytes - pinned
     }
 
     /// The value under `key`; `make` gives it with its bytes. While one lane makes it, others that want it help.
@@ -59,7 +86,7 @@ impl<T: Clone + Send> Memory<T> {
             return Ok(value.clone());
         }
         let (value, bytes) = make()?;
-        lock(&self.shelf).weigh(key, bytes, (self.budget)());
+        lock(&self.shelf).weigh(key, bytes, self.budget);
         Ok(held.insert(value).clone())
     }
 }
@@ -78,13 +105,25 @@ impl<T> Shelf<T> {
         entry
     }
 
-    fn weigh(&mut self, key: Hash, bytes: usize, budget: usize) {
+    fn weigh(&mut self, key: Hash, bytes: usize, budget: fn() -> usize) {
         let before = std::mem::replace(&mut self.touch(key).bytes, bytes);
         self.bytes = self.bytes - before + bytes;
-        while self.bytes > budget && self.entries.len() > 1 {
-            let oldest =
-                self.by_last_use.pop_first().and_then(|(_, oldest)| self.entries.remove(&oldest));
-            self.bytes -= oldest.map_or(0, |entry| entry.bytes);
+        if bytes > 0 {
+            self.shrink(budget(), Some(key));
+        }
+    }
+
+    /// Values that are still being made weigh nothing yet, and stay.
+    fn shrink(&mut self, budget: usize, kept: Option<Hash>) {
+        while self.bytes > budget {
+            let may_go = |key: &Hash| {
+                Some(*key) != kept && !self.pins.contains_key(key) && self.entries[key].bytes > 0
+            };
+            let Some((&time, &key)) = self.by_last_use.iter().find(|(_, key)| may_go(key)) else {
+                return;
+            };
+            self.by_last_use.remove(&time);
+            self.bytes -= self.entries.remove(&key).map_or(0, |entry| entry.bytes);
         }
     }
 }

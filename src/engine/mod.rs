@@ -13,6 +13,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod budget;
 mod call;
 mod error;
 mod execute;
@@ -44,6 +45,7 @@ pub use key::Description;
 pub use results::{NodeResult, Status};
 
 use crate::cache::Cache;
+pub use crate::cache::{Remote, Store};
 use crate::learn::sharing::Shared;
 use crate::learn::{Progress, Silent};
 use crate::pipeline::{NodeId, Pipeline};
@@ -80,15 +82,27 @@ pub struct Options<'a> {
     /// The number of threads; by default one a core. It changes no result.
     pub jobs: Option<usize>,
     /// Decides which of the work that is not cached is done. A node with other work left is skipped.
-pub gate: &'a dyn Gate,
-/// Nodes that run even if they are cached.
-pub forced: Vec<NodeId>,
+    pub gate: &'a dyn Gate,
+    /// Nodes that run even if they are cached.
+    pub forced: Vec<NodeId>,
+    /// The bytes that running nodes are kept within, here and in the rest of this process; by default most of what it may use.
+    pub memory: Option<u64>,
+    /// A second cache to read from, and perhaps to write to.
+    pub remote: Option<Remote>,
     pub observer: &'a dyn Observer,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { cache: None, jobs: None, gate: &Everything, forced: Vec::new(), observer: &Silent }
+        Self {
+            cache: None,
+            jobs: None,
+            gate: &Everything,
+            forced: Vec::new(),
+            memory: None,
+            remote: None,
+            observer: &Silent,
+        }
     }
 }
 
@@ -96,12 +110,13 @@ impl Default for Options<'_> {
 pub struct Engine<'a> {
     pipeline: &'a Pipeline,
     cache: Arc<Cache>,
-gate: &'a dyn Gate,
-forced: HashSet<NodeId>,
-/// The records that have been made again, though they were cached.
-redone: Memory<record::Record>,
+    gate: &'a dyn Gate,
+    forced: HashSet<NodeId>,
+    /// The records that have been made again, though they were cached.
+    redone: Memory<record::Record>,
     observer: &'a dyn Observer,
     workers: Workers,
+    budget: budget::Budget,
     stored: Memory<RecordBatch>,
     derived: Memory<RecordBatch>,
     files: Memory<Arc<files::Found>>,
@@ -114,15 +129,25 @@ redone: Memory<record::Record>,
 
 impl<'a> Engine<'a> {
     pub fn new(pipeline: &'a Pipeline, options: Options<'a>) -> Result<Self, RunError> {
+        options.memory.into_iter().for_each(crate::system::set_memory_budget);
         Ok(Self {
             pipeline,
-            cache: Arc::new(Cache::open(options.cache.as_deref().unwrap_or(pipeline.cache()))?),
-            gate: options.gate, forced: options.forced.into_iter().collect(), redone: Memory::new(|| usize::MAX),
+            cache: Arc::new(
+                Cache::open(options.cache.as_deref().unwrap_or(pipeline.cache()))?
+                    .with_remote(options.remote),
+            ),
+            gate: options.gate,
+            forced: options.forced.into_iter().collect(),
+            redone: Memory::new(|| usize::MAX),
             observer: options.observer,
             workers: Workers::new(options.jobs)
                 .map_err(|error| RunError::Threads(error.to_string()))?,
-            stored: Memory::new(|| STORED_BYTES), derived: Memory::new(|| DERIVED_BYTES), files: Memory::new(|| usize::MAX), retries: AtomicUsize::new(0),
-            shared: Memory::new(|| (crate::system::total_memory() / 3) as usize),
+            budget: budget::Budget::default(),
+            stored: Memory::new(|| STORED_BYTES),
+            derived: Memory::new(|| DERIVED_BYTES),
+            files: Memory::new(|| usize::MAX),
+            retries: AtomicUsize::new(0),
+            shared: Memory::new(|| (0.4 * crate::system::memory_budget()) as usize),
             states: pipeline.nodes().map(|_| Mutex::default()).collect(),
         })
     }
@@ -147,14 +172,16 @@ impl<'a> Engine<'a> {
     /// A call that removes unfinished files from the cache, for a program that is about to exit in
     /// the middle of a run. Finished work needs nothing: it is published as it finishes.
     pub fn cleanup(&self) -> impl Fn() + Send + 'static {
-        let cache = self.cache.clone();
-        move || cache.abandon_unfinished()
+        // A handler outlives the engine, whose lease must end with it.
+        let cache = Arc::downgrade(&self.cache);
+        move || cache.upgrade().iter().for_each(|cache| cache.abandon_unfinished())
     }
 
     fn run_pass(&self, nodes: &[NodeId]) {
         let task = |&node: &NodeId| {
             let needs = self.pipeline.node(node).needs();
-Task { after: needs.filter_map(|needed| nodes.binary_search(&needed).ok()).collect(),
+            Task {
+                after: needs.filter_map(|needed| nodes.binary_search(&needed).ok()).collect(),
                 job: Box::new(move || self.start(node)),
             }
         };
@@ -166,9 +193,12 @@ Task { after: needs.filter_map(|needed| nodes.binary_search(&needed).ok()).colle
     }
 
     fn settle(&self, node: NodeId, outcome: Outcome) {
-        let will_retry =
-            matches!(&outcome, Outcome::Failed(error) if error.passing().is_some());
-        self.state(node).outcome = outcome;
+        let will_retry = matches!(&outcome, Outcome::Failed(error) if error.passing().is_some());
+        let mut state = self.state(node);
+        state.finished_in =
+            matches!(outcome, Outcome::Done(_)).then(|| self.retries.load(Ordering::Relaxed));
+        state.outcome = outcome;
+        drop(state);
         if !will_retry {
             self.observer.finished(&self.result(node));
         }
@@ -183,7 +213,8 @@ struct Retries(HashMap<PathBuf, usize>);
 impl Retries {
     /// Whether another pass may mend any of these errors.
     fn allow(&mut self, errors: impl IntoIterator<Item = RunError>) -> bool {
-        let mut paths: Vec<PathBuf> = errors.into_iter().filter_map(|error| error.passing().map(Into::into)).collect();
+        let mut paths: Vec<PathBuf> =
+            errors.into_iter().filter_map(|error| error.passing().map(Into::into)).collect();
         paths.sort_unstable();
         paths.dedup();
         paths.into_iter().fold(false, |allowed, path| {

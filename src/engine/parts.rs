@@ -1,7 +1,5 @@
 //! A recipe's content hash, and its values.
 
-
-
 use blake3::Hash;
 
 use super::call::{Call, describe_parts, unseen_when_applied};
@@ -51,11 +49,14 @@ impl Engine<'_> {
             ),
             Source::Learned { node, input, state, .. } => {
                 let node = self.pipeline.node(*node);
-                let description = Description::of_kind(node).with("step", "apply").with_content("state", state.digest);
+                let description = Description::of_kind(node)
+                    .with("step", "apply")
+                    .with_content("state", state.digest);
                 describe_parts(description, node, input, &unseen_when_applied(node), identify)
             }
             Source::Mapped { node, input, .. } => self.describe(*node, input, identify),
-Source::Stored { .. } => { Ok(Description::step("load").with_content("content", self.content(part)?))
+            Source::Stored { .. } => {
+                Ok(Description::step("load").with_content("content", self.content(part)?))
             }
         }
     }
@@ -69,16 +70,20 @@ Source::Stored { .. } => { Ok(Description::step("load").with_content("content", 
             Source::Stored { blob, column: Some(column) } => {
                 Ok(table::only(&self.load_blob(blob)?, *column))
             }
-            Source::Stored { blob, column: None } | Source::Learned { stored: Some(blob), .. } | Source::Mapped { stored: blob, .. } => {
-                self.load_blob(blob)
-            }
-            Source::Taken { from, rows } => make(&|_| { Ok(table::take(&self.load(from)?, table::selected_rows(&self.load(rows)?)))
+            Source::Stored { blob, column: None }
+            | Source::Learned { stored: Some(blob), .. }
+            | Source::Mapped { stored: blob, .. } => self.load_blob(blob),
+            Source::Taken { from, rows } => make(&|_| {
+                Ok(table::take(&self.load(from)?, table::selected_rows(&self.load(rows)?)))
             }),
             Source::Joined(members) => make(&|_| {
-                let tables = members.iter().map(|(stage, member)| Ok((stage.as_str(), self.load(member)?)));
+                let tables =
+                    members.iter().map(|(stage, member)| Ok((stage.as_str(), self.load(member)?)));
                 Ok(table::side_by_side(&tables.collect::<Result<Vec<_>, RunError>>()?))
             }),
-            Source::Learned { node, input, state, .. } => make(&|recipe| self.apply(*node, input, state, recipe)),
+            Source::Learned { node, input, state, .. } => {
+                make(&|recipe| self.apply(*node, input, state, recipe))
+            }
         }
     }
 
@@ -87,7 +92,10 @@ Source::Stored { .. } => { Ok(Description::step("load").with_content("content", 
     }
 
     pub(super) fn remember(
-        &self, memory: &Memory<RecordBatch>, key: Hash, make: impl FnOnce() -> Result<RecordBatch, RunError>,
+        &self,
+        memory: &Memory<RecordBatch>,
+        key: Hash,
+        make: impl FnOnce() -> Result<RecordBatch, RunError>,
     ) -> Result<RecordBatch, RunError> {
         memory.get_or_make(key, &self.workers, || {
             let table = make()?;
@@ -102,9 +110,17 @@ Source::Stored { .. } => { Ok(Description::step("load").with_content("content", 
         Ok(self.load(ids)?.column(0).clone())
     }
 
-    fn apply(&self, id: NodeId, frame: &Frame, state: &Blob, recipe: &Description) -> Result<RecordBatch, RunError> {
+    fn apply(
+        &self,
+        id: NodeId,
+        frame: &Frame,
+        state: &Blob,
+        recipe: &Description,
+    ) -> Result<RecordBatch, RunError> {
         let (node, state) = (self.pipeline.node(id), self.cache.bytes(state)?);
-        let Role::Learn(learner) = node.stage.role() else { unreachable!("only a learner makes a learned part") };
+        let Role::Learn(learner) = node.stage.role() else {
+            unreachable!("only a learner makes a learned part")
+        };
         let call = Call { withheld: &unseen_when_applied(node), ..Call::new(id, frame, recipe) };
         Ok(self.call(call, |input| learner.apply(&state, input))?.into_batch())
     }

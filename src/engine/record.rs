@@ -8,6 +8,7 @@ use blake3::Hash;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::frame::{Extent, Frame};
 use super::key::Description;
 use super::{Engine, RunError, Work};
 use crate::cache::Blob;
@@ -25,8 +26,8 @@ pub struct Record {
     pub state: Option<Blob>,
     /// For a fit in a fold, the values of held-out rows that it fills in.
     pub filled: usize,
-/// How long the work took; for pooled folds, the mean of theirs.
-pub seconds: f64,
+    /// How long the work took; for pooled folds, the mean of theirs.
+    pub seconds: f64,
     pub main: StoredView,
     pub views: BTreeMap<String, StoredView>,
 }
@@ -40,7 +41,7 @@ pub struct StoredView {
     pub ids: Option<Stored>,
     pub structures: Option<Stored>,
     pub features: Option<Stored>,
-pub edges: Option<Stored>,
+    pub edges: Option<Stored>,
     pub properties: Vec<StoredProperty>,
 }
 
@@ -59,11 +60,12 @@ pub struct Stored {
     pub blob: Option<Blob>,
     /// Present if the part is one column of the blob.
     pub column: Option<usize>,
+    pub extent: Extent,
 }
 
 impl Stored {
     pub fn unstored(table: &RecordBatch) -> Self {
-        Self { content: content_hash(table), blob: None, column: None }
+        Self { content: content_hash(table), blob: None, column: None, extent: Extent::of(table) }
     }
 }
 
@@ -89,9 +91,13 @@ impl Record {
 impl Engine<'_> {
     /// The record of this work, if it and its files are there. No table is read.
     pub(super) fn lookup(&self, description: &Description) -> Option<Record> {
-        let key = description.key();
-        let record = self.cache.record::<Record>(&key)?;
-        
+        self.lookup_key(&description.key())
+    }
+
+    pub(super) fn lookup_key(&self, key: &Hash) -> Option<Record> {
+        self.cache.exchange(key);
+        let record = self.cache.record::<Record>(key)?;
+
         record.blobs().iter().all(|blob| self.cache.holds(blob)).then_some(record)
     }
 
@@ -113,14 +119,23 @@ impl Engine<'_> {
         self.publish(description, work)
     }
 
-    fn publish(&self, description: &Description, work: impl FnOnce() -> Result<Record, RunError>) -> Result<Record, RunError> {
+    fn publish(
+        &self,
+        description: &Description,
+        work: impl FnOnce() -> Result<Record, RunError>,
+    ) -> Result<Record, RunError> {
         let record = Record { description: description.clone(), ..work()? };
         self.cache.publish(&description.key(), &record)?;
         Ok(record)
     }
 
     /// Like `cached`, but if `forced` the work is done once in any case.
-    pub(super) fn cached_unless(&self, forced: bool, description: &Description, work: impl FnOnce() -> Result<Record, RunError>) -> Result<Record, RunError> {
+    pub(super) fn cached_unless(
+        &self,
+        forced: bool,
+        description: &Description,
+        work: impl FnOnce() -> Result<Record, RunError>,
+    ) -> Result<Record, RunError> {
         if !forced {
             return self.cached(description, work);
         }
@@ -133,25 +148,36 @@ impl Engine<'_> {
         &self,
         node: NodeId,
         fold: Option<(NodeId, u32)>,
-        description: &Description,
+        (frame, description): (&Frame, &Description),
         work: impl FnOnce() -> Result<Record, RunError>,
     ) -> Result<Record, RunError> {
         let forced = self.forced.contains(&node);
         if let Some(record) = (!forced).then(|| self.lookup(description)).flatten() {
             return Ok(record);
         }
-        if !self.gate.admits(&Work { node, fold, key: description.key() }) {
-            return Err(RunError::NotCached);
-        }
+        self.gate.admit(&Work { node, fold, key: description.key() })?;
         self.cached_unless(forced, description, || {
-            tracing::debug!("{}: nothing is cached for {description}", self.pipeline.node(node).label());
-            if !std::mem::replace(&mut self.state(node).ran, true) {
-                let whole = self.description(node);
-                self.observer.running(node, &whole, fold.is_some_and(|(model, _)| model != node));
-            }
+            let _room = self.reserve(node, frame, fold.is_some())?;
+            tracing::debug!(
+                "{}: nothing is cached for {description}",
+                self.pipeline.node(node).label()
+            );
+            self.mark_running(node, fold);
             let start = Instant::now();
-            self.timed(node, work).map(|record| Record { seconds: start.elapsed().as_secs_f64(), ..record })
+            self.timed(node, work)
+                .map(|record| Record { seconds: start.elapsed().as_secs_f64(), ..record })
         })
+    }
+
+    /// Counts the node as run, here or by another process.
+    pub fn mark_running(&self, node: NodeId, fold: Option<(NodeId, u32)>) {
+        if !std::mem::replace(&mut self.state(node).ran, true) {
+            self.observer.running(
+                node,
+                &self.description(node),
+                fold.is_some_and(|(model, _)| model != node),
+            );
+        }
     }
 
     /// `rows` is the number in the stage's input.
@@ -215,7 +241,9 @@ impl Engine<'_> {
                 .map(|features| self.store_part(features.into_batch()))
                 .transpose()?,
             edges: view.edges.map(|edges| self.store_part(edges)).transpose()?,
-properties: view.properties.into_iter()
+            properties: view
+                .properties
+                .into_iter()
                 .zip(stored)
                 .map(|(new, values)| StoredProperty { name: new.name, unit: new.unit, values })
                 .collect(),

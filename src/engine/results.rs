@@ -1,6 +1,5 @@
 //! What came of each node, and its tables.
 
-
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -13,7 +12,7 @@ use super::error::contained;
 use super::execute::Gathered;
 use super::frame::{Exported, Frame};
 use super::record::Record;
-use super::{Description, Engine, Retries, RunError};
+use super::{Description, Engine, Retries, RunError, Work};
 use crate::pipeline::NodeId;
 use crate::stages::contract::EDGES;
 use crate::table::{self, RecordBatch, named_columns};
@@ -36,8 +35,8 @@ pub struct NodeResult {
     /// The wall time of the stage's own work, its reading and writing included.
     pub seconds: f64,
     /// What its result took when it was made: on all rows, or for a model in one fold.
-pub cost: Option<f64>,
-pub metrics: Map<String, Value>,
+    pub cost: Option<f64>,
+    pub metrics: Map<String, Value>,
     pub notes: Vec<String>,
     /// The unit of the node's target, if one was given.
     pub unit: Option<String>,
@@ -62,8 +61,12 @@ pub enum Outcome {
 pub struct NodeState {
     pub outcome: Outcome,
     pub ran: bool,
-/// Of its work on all rows, once its inputs are known.
-pub description: Option<Description>,
+    /// The number of retries when it finished. Until the next, it need not be looked at again.
+    pub finished_in: Option<usize>,
+    /// What other processes have spent on it.
+    pub elsewhere: f64,
+    /// Of its work on all rows, once its inputs are known.
+    pub description: Option<Description>,
     /// When it was being worked on. Folds overlap.
     busy: Vec<(Instant, Instant)>,
 }
@@ -105,11 +108,14 @@ impl Engine<'_> {
             Outcome::Failed(_) => Status::Failed,
             Outcome::Skipped => Status::Skipped,
         };
-        let (seconds, error) = (state.wall_time().as_secs_f64(), state.error().cloned());
+        let (seconds, error) =
+            (state.wall_time().as_secs_f64() + state.elsewhere, state.error().cloned());
         let mut result = NodeResult {
             node,
             status,
-            seconds, cost: None, metrics: Map::new(),
+            seconds,
+            cost: None,
+            metrics: Map::new(),
             notes: Vec::new(),
             unit: None,
             error,
@@ -119,23 +125,36 @@ impl Engine<'_> {
             result.unit =
                 target.and_then(|target| finished.input.frame.property(target)?.unit.clone());
             result.cost = Some(finished.record.seconds);
-result.metrics = finished.record.metrics.clone();
+            result.metrics = finished.record.metrics.clone();
             result.notes = [&finished.input.notes[..], &finished.record.notes].concat();
         }
         result
     }
 
+    /// Whether another process has published this work. If so, the node counts as run.
+    pub fn take_delivery(&self, work: &Work) -> bool {
+        let Some(record) = self.lookup_key(&work.key) else { return false };
+        self.mark_running(work.node, work.fold);
+        self.state(work.node).elsewhere += record.seconds;
+        true
+    }
+
     /// All that the node is keyed on, or as much as is known without its inputs.
     pub fn description(&self, node: NodeId) -> Description {
-        self.state(node).description.clone().unwrap_or_else(|| Description::of(self.pipeline.node(node)))
+        self.state(node)
+            .description
+            .clone()
+            .unwrap_or_else(|| Description::of(self.pipeline.node(node)))
     }
 
     /// A table of a node that [`Engine::run`] has finished: its own, or another by name.
     pub fn table(&self, node: NodeId, name: Option<&str>) -> Result<RecordBatch, RunError> {
         self.with_finished(node, |finished| match name {
             None => self.exported(&finished.main),
-            Some(EDGES) if let Some(edges) = &finished.main.edges => self.with_ends(&self.load(edges)?, &finished.main),
-Some(name) => match (
+            Some(EDGES) if let Some(edges) = &finished.main.edges => {
+                self.with_ends(&self.load(edges)?, &finished.main)
+            }
+            Some(name) => match (
                 finished.record.views.get(name),
                 finished.record.tables.iter().find(|(known, _)| known == name),
             ) {
@@ -152,10 +171,22 @@ Some(name) => match (
     }
 
     /// The ids of a finished node's molecules, and those of their properties that `wanted` accepts.
-    pub fn properties(&self, node: NodeId, wanted: &(dyn Fn(&str) -> bool + Sync)) -> Result<RecordBatch, RunError> {
+    pub fn properties(
+        &self,
+        node: NodeId,
+        wanted: &(dyn Fn(&str) -> bool + Sync),
+    ) -> Result<RecordBatch, RunError> {
         self.with_finished(node, |Finished { main, .. }| {
-            let properties = main.properties.iter().map(|property| property.name.clone()).filter(|name| wanted(name)).collect();
-            self.exported(&Frame { exported: Arc::new(Exported { properties, features: false }), ..main.clone() })
+            let properties = main
+                .properties
+                .iter()
+                .map(|property| property.name.clone())
+                .filter(|name| wanted(name))
+                .collect();
+            self.exported(&Frame {
+                exported: Arc::new(Exported { properties, features: false }),
+                ..main.clone()
+            })
         })
     }
 
@@ -167,7 +198,9 @@ Some(name) => match (
     /// A name that models share if they were scored on the same molecules, labels and folds.
     pub fn contest(&self, node: NodeId) -> Result<blake3::Hash, RunError> {
         self.with_finished(node, |Finished { main, .. }| {
-            let scored = ["fold", "observed"].into_iter().filter_map(|name| Some(&main.property(name)?.values));
+            let scored = ["fold", "observed"]
+                .into_iter()
+                .filter_map(|name| Some(&main.property(name)?.values));
             let mut hasher = blake3::Hasher::new();
             for part in main.ids.iter().chain(scored) {
                 hasher.update(self.content(part)?.as_bytes());
@@ -191,7 +224,10 @@ Some(name) => match (
                     .ok_or_else(|| state.error().cloned().unwrap_or(RunError::NotCached))?
             };
             match self.workers.install(|| contained(|| read(&finished))) {
-                Err(error) if retries.allow([error.clone()]) => drop(self.run(&[node])),
+                Err(error) if retries.allow([error.clone()]) => {
+                    self.retries.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+                    self.run(&[node]);
+                }
                 result => return result,
             }
         }
@@ -212,7 +248,12 @@ Some(name) => match (
     fn with_ends(&self, edges: &RecordBatch, frame: &Frame) -> Result<RecordBatch, RunError> {
         let ids = table::batch(frame.rows, [("id", self.load_ids(frame)?)]);
         let column = |(index, (name, values))| match index {
-            0 | 1 => (name, table::take(&ids, table::selected_rows(&table::only(edges, index))).column(0).clone()),
+            0 | 1 => (
+                name,
+                table::take(&ids, table::selected_rows(&table::only(edges, index)))
+                    .column(0)
+                    .clone(),
+            ),
             _ => (name, values),
         };
         Ok(table::batch(edges.num_rows(), named_columns(edges).enumerate().map(column)))

@@ -22,7 +22,9 @@ impl Unpacker {
         let packed = &bytes[..];
         match packed {
             [0x1f, 0x8b, ..] => self.read(|| Ok(flate2::bufread::MultiGzDecoder::new(packed))),
-            [b'B', b'Z', b'h', b'1'..=b'9', ..] => self.read(|| Ok(bzip2::bufread::MultiBzDecoder::new(packed))),
+            [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
+                self.read(|| Ok(bzip2::bufread::MultiBzDecoder::new(packed)))
+            }
             [0x28, 0xb5, 0x2f, 0xfd, ..] => self.read(|| zstd::Decoder::with_buffer(packed)),
             _ => Ok(bytes),
         }
@@ -32,7 +34,11 @@ impl Unpacker {
         let (mut reader, mut unpacked) = (open().map_err(FormatError::Compression)?, Vec::new());
         let room = KEPT_UNMEASURED.saturating_sub(self.0.load(Ordering::Relaxed));
         // Whatever stops this read, the memory or a fault in the data, the measuring tells which.
-        let is_whole = reader.by_ref().take(room).read_to_end(&mut unpacked).is_ok_and(|length| (length as u64) < room);
+        let is_whole = reader
+            .by_ref()
+            .take(room)
+            .read_to_end(&mut unpacked)
+            .is_ok_and(|length| (length as u64) < room);
         if is_whole {
             self.count(unpacked.len() as u64)?;
             return Ok(unpacked.into());
@@ -41,21 +47,32 @@ impl Unpacker {
         let length = self.measure(open().map_err(FormatError::Compression)?)?;
         check_memory(|| "the unpacked file".into(), 3.0 * length as f64)?;
         let mut unpacked = Vec::with_capacity(length as usize);
-        open().and_then(|mut reader| reader.read_to_end(&mut unpacked)).map_err(FormatError::Compression)?;
+        open()
+            .and_then(|mut reader| reader.read_to_end(&mut unpacked))
+            .map_err(FormatError::Compression)?;
         Ok(unpacked.into())
     }
 
     pub(super) fn measure(&self, reader: impl Read) -> Result<u64, FormatError> {
-        let length = io::copy(&mut reader.take(MAX_BYTES + 1), &mut io::sink()).map_err(FormatError::Compression)?;
+        let length = io::copy(&mut reader.take(MAX_BYTES + 1), &mut io::sink())
+            .map_err(FormatError::Compression)?;
         self.count(length).map(|()| length)
     }
 
     fn count(&self, bytes: u64) -> Result<(), FormatError> {
-        if self.0.fetch_add(bytes, Ordering::Relaxed) + bytes > MAX_BYTES { Err(FormatError::TooLarge) } else { Ok(()) }
+        if self.0.fetch_add(bytes, Ordering::Relaxed) + bytes > MAX_BYTES {
+            Err(FormatError::TooLarge)
+        } else {
+            Ok(())
+        }
     }
 
     /// The `wanted` files of a tar or zip archive, or `None` if it is neither. A workbook is no archive.
-    pub fn members(&self, bytes: &Bytes, wanted: impl Fn(&str) -> bool) -> Result<Option<Vec<(String, Bytes)>>, FormatError> {
+    pub fn members(
+        &self,
+        bytes: &Bytes,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Option<Vec<(String, Bytes)>>, FormatError> {
         let wanted = |name: &str| !is_hidden(name) && wanted(name);
         if bytes.get(257..262) == Some(b"ustar") {
             return tar_members(bytes, wanted).map(Some);
@@ -99,14 +116,18 @@ pub(super) fn unreadable(cause: impl ToString) -> FormatError {
     FormatError::Compression(io::Error::other(cause.to_string()))
 }
 
-fn tar_members(bytes: &Bytes, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Bytes)>, FormatError> {
+fn tar_members(
+    bytes: &Bytes,
+    wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<(String, Bytes)>, FormatError> {
     let (mut archive, mut members) = (tar::Archive::new(Cursor::new(&bytes[..])), Vec::new());
     for (index, entry) in archive.entries_with_seek().map_err(unreadable)?.enumerate() {
         if index == MAX_MEMBERS {
             return Err(FormatError::TooManyMembers);
         }
         let entry = entry.map_err(unreadable)?;
-        let name = String::from_utf8_lossy(&entry.path_bytes()).trim_start_matches("./").to_string();
+        let name =
+            String::from_utf8_lossy(&entry.path_bytes()).trim_start_matches("./").to_string();
         let start = entry.raw_file_position() as usize;
         let end = start.saturating_add(entry.size() as usize);
         if end > bytes.len() {

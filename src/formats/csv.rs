@@ -47,7 +47,9 @@ fn delimiter(text: &str) -> u8 {
 pub(super) fn read(text: &str, names: Option<&[String]>) -> Result<Sheet, FormatError> {
     let delimiter = delimiter(text);
     if names.is_some_and(|names| names.len() > 1) && !text.contains(char::from(delimiter)) {
-        let words = (1..).zip(text.lines()).map(|(line, text)| (line, text.split_whitespace().collect::<StringRecord>()));
+        let words = (1..)
+            .zip(text.lines())
+            .map(|(line, text)| (line, text.split_whitespace().collect::<StringRecord>()));
         return rows::read(words.filter(|(_, record)| !record.is_empty()), names);
     }
     // Excel's way to state the delimiter.
@@ -101,7 +103,8 @@ mod tests {
         let column = |column: ArrayRef| {
             column.as_string::<i32>().iter().map(|cell| cell.unwrap_or("").into()).collect()
         };
-        read(text, None).unwrap()
+        read(text, None)
+            .unwrap()
             .columns
             .into_iter()
             .map(|(name, values)| (name, column(values)))

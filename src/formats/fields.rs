@@ -13,7 +13,11 @@ const MAX_CELLS: usize = 1 << 28;
 
 /// Refuses a table whose empty cells alone would fill the memory.
 pub fn check_size(rows: usize, columns: usize) -> Result<(), FormatError> {
-    if columns > MAX_COLUMNS || rows.saturating_mul(columns) > MAX_CELLS { Err(FormatError::TooWide) } else { Ok(()) }
+    if columns > MAX_COLUMNS || rows.saturating_mul(columns) > MAX_CELLS {
+        Err(FormatError::TooWide)
+    } else {
+        Ok(())
+    }
 }
 
 /// The columns come in order of appearance, and a record that lacks a field has no value there.

@@ -71,7 +71,9 @@ pub struct Layout<'a> {
 /// A file's name without its extension, and the extension, both behind any compression suffix.
 pub fn split_name(name: &str) -> (&str, &str) {
     match name.rsplit_once('.').filter(|(_, extension)| !extension.contains(['/', '\\'])) {
-        Some((rest, extension)) if COMPRESSIONS.contains(&extension.to_lowercase().as_str()) => split_name(rest),
+        Some((rest, extension)) if COMPRESSIONS.contains(&extension.to_lowercase().as_str()) => {
+            split_name(rest)
+        }
         Some(parts) => parts,
         None => (name, ""),
     }
@@ -120,7 +122,9 @@ pub enum FormatError {
     TooLarge,
     #[error("it holds more than {MAX_MEMBERS} files; split it")]
     TooManyMembers,
-    #[error("it has more than {MAX_COLUMNS} columns, or so many that most cells are empty; leave some out")]
+    #[error(
+        "it has more than {MAX_COLUMNS} columns, or so many that most cells are empty; leave some out"
+    )]
     TooWide,
     #[error("{0}; split it, or leave columns out")]
     Memory(#[from] crate::system::TooLarge),
@@ -136,6 +140,8 @@ pub enum FormatError {
     Workbook(String),
     #[error("{0}; name one with `sheet`")]
     Worksheet(String),
-    #[error("{0}; moldag reads MATLAB files up to version 7 that hold Z (molecules x atoms) and R (molecules x atoms x 3)")]
+    #[error(
+        "{0}; moldag reads MATLAB files up to version 7 that hold Z (molecules x atoms) and R (molecules x atoms x 3)"
+    )]
     Matlab(String),
 }

@@ -19,26 +19,38 @@ pub fn width(record: &StringRecord) -> usize {
 }
 
 /// Takes the rows that hold something, each with its line. With `names` there is no header.
-pub fn read(mut rows: impl Iterator<Item = (usize, StringRecord)>, names: Option<&[String]>) -> Result<Sheet, FormatError> {
+pub fn read(
+    mut rows: impl Iterator<Item = (usize, StringRecord)>,
+    names: Option<&[String]>,
+) -> Result<Sheet, FormatError> {
     let mut sheet = Sheet::default();
     let mut first: Vec<_> = rows.by_ref().take(MAX_TITLE_LINES + 1).collect();
     if first.is_empty() {
         return Ok(sheet);
     }
     // Comments, and titles that fill one cell alone.
-    let is_title = |(_, record): &(usize, StringRecord)| width(record) == 1 || record[0].starts_with("# ");
+    let is_title =
+        |(_, record): &(usize, StringRecord)| width(record) == 1 || record[0].starts_with("# ");
     let titles = first.iter().position(|row| !is_title(row)).unwrap_or(0);
     first.drain(..titles);
     if titles > 0 {
-        sheet.notes.push(format!("the header is taken from line {}, and the text above it as a title", first[0].0));
+        sheet.notes.push(format!(
+            "the header is taken from line {}, and the text above it as a title",
+            first[0].0
+        ));
     }
     let (line, header) = names.map_or_else(|| first.remove(0), |names| (0, names.iter().collect()));
     if header.iter().all(|cell| parse_cell(cell.trim()).is_some()) {
         let cause = format!("the header holds only numbers ({})", excerpt(header[0].trim()));
-        return Err(FormatError::Header { line, cause, remedy: "put the columns' names in the first line" });
+        return Err(FormatError::Header {
+            line,
+            cause,
+            remedy: "put the columns' names in the first line",
+        });
     }
     check_size(0, header.len())?;
-    let mut columns: Vec<StringBuilder> = header.iter().map(|_| StringBuilder::with_capacity(0, 0)).collect();
+    let mut columns: Vec<StringBuilder> =
+        header.iter().map(|_| StringBuilder::with_capacity(0, 0)).collect();
     let named = width(&header);
     for (line, record) in first.into_iter().chain(rows) {
         let place = sheet.next_place(line);
@@ -76,4 +88,3 @@ fn objection(record: &StringRecord, named: usize, columns: usize) -> Option<Stri
     let is_summary = SUMMARIES.iter().any(|word| first.eq_ignore_ascii_case(word));
     is_summary.then(|| format!("it starts with \"{first}\", like a spreadsheet's summary of the other rows; delete or rename it"))
 }
-

@@ -19,8 +19,8 @@ pub struct Sheet {
     pub names: Option<String>,
     pub geometries: Option<GeometryList>,
     /// Whether the format fixes the unit of lengths, so that they are in ångström already.
-pub converted: bool,
-/// Whether numbers may be written as `1,5`.
+    pub converted: bool,
+    /// Whether numbers may be written as `1,5`.
     pub decimal_commas: bool,
     pub rejected: Vec<Rejection>,
     /// What the reader passed over, for the user to see.
@@ -57,7 +57,9 @@ impl Sheet {
             let (before, rows) = (all.records(), sheet.places.len());
             sheet.all_places().for_each(|place| place.record += before);
             if has_geometries {
-                all.geometries.get_or_insert_default().append(sheet.geometries.unwrap_or_else(|| GeometryList::none(rows)));
+                all.geometries
+                    .get_or_insert_default()
+                    .append(sheet.geometries.unwrap_or_else(|| GeometryList::none(rows)));
             }
             tables.push(table::batch(rows, sheet.columns));
             all.places.extend(sheet.places);
@@ -75,7 +77,8 @@ impl Sheet {
         let names = tables.iter().flat_map(table::named_columns).map(|(name, _)| name);
         check_size(all.places.len(), names.collect::<std::collections::HashSet<_>>().len())?;
         let stacked = table::stack(&tables).map_err(|_| FormatError::TooLarge)?;
-        all.columns = table::named_columns(&stacked).map(|(name, values)| (name.into(), values)).collect();
+        all.columns =
+            table::named_columns(&stacked).map(|(name, values)| (name.into(), values)).collect();
         Ok(all)
     }
 }

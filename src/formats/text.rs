@@ -13,8 +13,12 @@ pub const MAX_LINE: usize = 16 << 20;
 pub fn lines(bytes: &Bytes) -> Result<String, FormatError> {
     // A line that is too long fills one of these blocks, and most are passed after a few bytes.
     let is_break = |byte: &u8| b"\r\n".contains(byte);
-let is_unbroken = |block: &[u8]| !block.iter().any(is_break);
-    for (start, _) in (0..).step_by(MAX_LINE / 2).zip(bytes.chunks_exact(MAX_LINE / 2)).filter(|(_, block)| is_unbroken(block)) {
+    let is_unbroken = |block: &[u8]| !block.iter().any(is_break);
+    for (start, _) in (0..)
+        .step_by(MAX_LINE / 2)
+        .zip(bytes.chunks_exact(MAX_LINE / 2))
+        .filter(|(_, block)| is_unbroken(block))
+    {
         let first = bytes[..start].iter().rposition(is_break).map_or(0, |end| end + 1);
         if bytes.get(first..=first + MAX_LINE).is_some_and(is_unbroken) {
             return Err(FormatError::LongLine { line: line_after(&bytes[..first]) });
@@ -33,7 +37,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, FormatError> {
     let mut reader =
         DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
     reader.read_to_end(&mut decoded).map_err(|_| FormatError::Encoding { line: 1 })?;
-    String::from_utf8(decoded).map_err(|error| {
-        FormatError::Encoding { line: line_after(&error.as_bytes()[..error.utf8_error().valid_up_to()]) }
+    String::from_utf8(decoded).map_err(|error| FormatError::Encoding {
+        line: line_after(&error.as_bytes()[..error.utf8_error().valid_up_to()]),
     })
 }

@@ -20,9 +20,13 @@ pub fn read(bytes: Bytes, layout: Layout) -> Result<Sheet, FormatError> {
     let broken = |error: XlsxError| FormatError::Workbook(error.to_string());
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(broken)?;
     let all = workbook.sheets_metadata().to_vec();
-    let is_wanted = |sheet: &&calamine::Sheet| layout.sheet.map_or(sheet.visible == SheetVisible::Visible, |name| name == sheet.name);
+    let is_wanted = |sheet: &&calamine::Sheet| {
+        layout.sheet.map_or(sheet.visible == SheetVisible::Visible, |name| name == sheet.name)
+    };
     let mut filled = Vec::new();
-    for sheet in all.iter().filter(is_wanted).filter(|sheet| sheet.typ == calamine::SheetType::WorkSheet) {
+    for sheet in
+        all.iter().filter(is_wanted).filter(|sheet| sheet.typ == calamine::SheetType::WorkSheet)
+    {
         filled.push((sheet.name.as_str(), cells(&mut workbook, &sheet.name).map_err(broken)?));
     }
     if let (Some(name), []) = (layout.sheet, &filled[..]) {
@@ -34,7 +38,10 @@ pub fn read(bytes: Bytes, layout: Layout) -> Result<Sheet, FormatError> {
     let has_table = filled.iter().any(|(_, cells)| is_table(cells));
     filled.retain(|(_, cells)| if has_table { is_table(cells) } else { !cells.is_empty() });
     if filled.len() > 1 {
-        return Err(FormatError::Worksheet(format!("the worksheets {} all hold data", list(filled.iter().map(|sheet| sheet.0)))));
+        return Err(FormatError::Worksheet(format!(
+            "the worksheets {} all hold data",
+            list(filled.iter().map(|sheet| sheet.0))
+        )));
     }
     let cells = filled.pop().map(|sheet| sheet.1).unwrap_or_default();
     let columns = || cells.iter().flat_map(|(_, row)| row).map(|cell| cell.0);
@@ -74,7 +81,9 @@ fn cells(workbook: &mut Xlsx<Cursor<Bytes>>, name: &str) -> Result<Cells, XlsxEr
             if rows.last().is_none_or(|last| last.0 != row as usize + 1) {
                 rows.push((row as usize + 1, Vec::new()));
             }
-            rows.last_mut().into_iter().for_each(|last| last.1.push((column as usize, text.clone())));
+            rows.last_mut()
+                .into_iter()
+                .for_each(|last| last.1.push((column as usize, text.clone())));
         }
     }
     Ok(rows)

@@ -17,7 +17,9 @@ pub enum Change {
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Setting { key, old, new } => write!(f, "{key} {} -> {}", excerpt(old), excerpt(new)),
+            Self::Setting { key, old, new } => {
+                write!(f, "{key} {} -> {}", excerpt(old), excerpt(new))
+            }
             Self::Content { name, .. } => write!(f, "{name} changed"),
         }
     }
@@ -26,30 +28,61 @@ impl fmt::Display for Change {
 /// Content that only one of the two knows is not compared.
 pub fn changes(old: &Entry, new: &Entry) -> Vec<Change> {
     let (before, after) = (old.description.entries(), new.description.entries());
-    let mut changes: Vec<Change> = ["kind", "version", "target", "seed"].iter().filter_map(|key| setting(key, before, after)).collect();
+    let mut changes: Vec<Change> = ["kind", "version", "target", "seed"]
+        .iter()
+        .filter_map(|key| setting(key, before, after))
+        .collect();
     let none = Map::new();
-    let [old_parameters, parameters] = [before, after].map(|entries| entries["parameters"].as_object().unwrap_or(&none));
+    let [old_parameters, parameters] =
+        [before, after].map(|entries| entries["parameters"].as_object().unwrap_or(&none));
     // Under another kind or method, all else differs as a matter of course.
-    if let Some(whole) = setting("kind", before, after).or_else(|| setting("method", old_parameters, parameters)) {
+    if let Some(whole) =
+        setting("kind", before, after).or_else(|| setting("method", old_parameters, parameters))
+    {
         return vec![whole];
     }
-    let keys = parameters.keys().chain(old_parameters.keys().filter(|key| !parameters.contains_key(*key)));
+    let keys =
+        parameters.keys().chain(old_parameters.keys().filter(|key| !parameters.contains_key(*key)));
     changes.extend(keys.filter_map(|key| setting(key, old_parameters, parameters)));
     if !before.contains_key("rows") {
         return changes;
     }
     let is_settled = !changes.is_empty();
-    for (key, value) in after.iter().filter(|(key, value)| before.get(*key).map_or(!is_settled, |old| old != *value)) {
+    for (key, value) in after
+        .iter()
+        .filter(|(key, value)| before.get(*key).map_or(!is_settled, |old| old != *value))
+    {
         let name = match key.split_once(' ') {
-            Some(("file", number)) => number.parse().ok().and_then(|number: usize| new.files.get(number - 1)).cloned().unwrap_or_default(),
-            Some(("property", name)) if after["target"] == before["target"] || after["target"] != name => format!("`{name}`"),
-            None if ["ids", "structures", "features", "edges"].contains(&key.as_str()) => format!("the {key} of {}", list(&new.inputs)),
+            Some(("file", number)) => number
+                .parse()
+                .ok()
+                .and_then(|number: usize| new.files.get(number - 1))
+                .cloned()
+                .unwrap_or_default(),
+            Some(("property", name))
+                if after["target"] == before["target"] || after["target"] != name =>
+            {
+                format!("`{name}`")
+            }
+            None if ["ids", "structures", "features", "edges"].contains(&key.as_str()) => {
+                format!("the {key} of {}", list(&new.inputs))
+            }
             _ => continue,
         };
-        let short = |digest: Option<&Value>| digest.and_then(Value::as_str).map_or("none".into(), |digest| digest.chars().take(12).collect());
-        changes.push(Change::Content { name, old: short(before.get(key)), new: short(Some(value)) });
+        let short = |digest: Option<&Value>| {
+            digest
+                .and_then(Value::as_str)
+                .map_or("none".into(), |digest| digest.chars().take(12).collect())
+        };
+        changes.push(Change::Content {
+            name,
+            old: short(before.get(key)),
+            new: short(Some(value)),
+        });
     }
-    changes.extend(setting("rows", before, after).filter(|_| after.contains_key("rows") && changes.is_empty()));
+    changes.extend(
+        setting("rows", before, after).filter(|_| after.contains_key("rows") && changes.is_empty()),
+    );
     changes
 }
 

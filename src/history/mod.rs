@@ -48,10 +48,17 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn new(pipeline: &Pipeline, node: crate::pipeline::NodeId, description: Description) -> Self {
+    pub fn new(
+        pipeline: &Pipeline,
+        node: crate::pipeline::NodeId,
+        description: Description,
+    ) -> Self {
         let node = pipeline.node(node);
         let name = |files: &crate::stages::contract::Files| {
-            files.path().and_then(|path| path.file_name()).map_or_else(|| files.to_string(), |name| name.to_string_lossy().into())
+            files
+                .path()
+                .and_then(|path| path.file_name())
+                .map_or_else(|| files.to_string(), |name| name.to_string_lossy().into())
         };
         Self {
             stage: node.name.clone(),
@@ -65,23 +72,40 @@ impl Entry {
     }
 
     pub fn of(pipeline: &Pipeline, engine: &Engine, result: &NodeResult) -> Self {
-        Self { metrics: result.metrics.clone(), cost: result.cost, ..Self::new(pipeline, result.node, engine.description(result.node)) }
+        Self {
+            metrics: result.metrics.clone(),
+            cost: result.cost,
+            ..Self::new(pipeline, result.node, engine.description(result.node))
+        }
     }
 }
 
 /// Adds a run to the history, and gives its number.
-pub fn record(pipeline: &Pipeline, engine: &Engine, results: &[NodeResult], seconds: f64) -> Result<u32, CacheError> {
-    let entries: Vec<Entry> = results.iter().map(|result| Entry::of(pipeline, engine, result)).collect();
+pub fn record(
+    pipeline: &Pipeline,
+    engine: &Engine,
+    results: &[NodeResult],
+    seconds: f64,
+) -> Result<u32, CacheError> {
+    let entries: Vec<Entry> =
+        results.iter().map(|result| Entry::of(pipeline, engine, result)).collect();
     let count = |status| results.iter().filter(|result| result.status == status).count();
     let run = Run {
         number: 0,
         time: jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M:%S").to_string(),
         version: env!("CARGO_PKG_VERSION").into(),
         pipeline: identify(pipeline).to_string_lossy().into_owned().into(),
-        overrides: pipeline.sources().iter().filter(|source| source.path.is_none()).map(|source| source.text.clone()).collect(),
+        overrides: pipeline
+            .sources()
+            .iter()
+            .filter(|source| source.path.is_none())
+            .map(|source| source.text.clone())
+            .collect(),
         seconds,
         counts: [Status::Ran, Status::Cached, Status::Failed, Status::Skipped].map(count),
-        details: engine.cache().add_run_details(&serde_json::to_vec(&entries).expect("plain data"))?,
+        details: engine
+            .cache()
+            .add_run_details(&serde_json::to_vec(&entries).expect("plain data"))?,
     };
     engine.cache().add_run(&serde_json::to_vec(&run).expect("plain data"))
 }
@@ -92,7 +116,9 @@ fn identify(pipeline: &Pipeline) -> PathBuf {
 
 /// The runs that can be read, latest first.
 pub fn runs(cache: &Cache) -> impl Iterator<Item = Run> {
-    cache.runs().into_iter().rev().filter_map(|number| Some(Run { number, ..serde_json::from_slice(&cache.run(number)?).ok()? }))
+    cache.runs().into_iter().rev().filter_map(|number| {
+        Some(Run { number, ..serde_json::from_slice(&cache.run(number)?).ok()? })
+    })
 }
 
 impl Run {
@@ -102,7 +128,8 @@ impl Run {
 
     /// A folder that has moved with its cache keeps its history.
     pub fn is_of(&self, pipeline: &Pipeline) -> bool {
-        let is_moved = || self.pipeline.file_name() == pipeline.path().file_name() && !self.pipeline.exists();
+        let is_moved =
+            || self.pipeline.file_name() == pipeline.path().file_name() && !self.pipeline.exists();
         self.pipeline == identify(pipeline) || is_moved()
     }
 }

@@ -28,11 +28,19 @@ fn point_name(entry: &Entry) -> String {
 
 impl Past {
     pub fn read(cache: &Cache, pipeline: &Pipeline) -> Self {
-        let (mut stages, mut seen, names) = (HashMap::new(), HashSet::new(), pipeline.stage_names());
-        let own = runs(cache).take(RUNS_SEARCHED).filter(|run| run.is_of(pipeline) && seen.insert(run.details));
+        let (mut stages, mut seen, names) =
+            (HashMap::new(), HashSet::new(), pipeline.stage_names());
+        let own = runs(cache)
+            .take(RUNS_SEARCHED)
+            .filter(|run| run.is_of(pipeline) && seen.insert(run.details));
         for run in own.take(RUNS_READ) {
             let mut found: HashMap<String, Stage> = HashMap::new();
-            for entry in run.entries(cache).into_iter().flatten().filter(|entry| entry.cost.is_some() && !stages.contains_key(&entry.stage)) {
+            for entry in run
+                .entries(cache)
+                .into_iter()
+                .flatten()
+                .filter(|entry| entry.cost.is_some() && !stages.contains_key(&entry.stage))
+            {
                 let stage = found.entry(entry.stage.clone()).or_default();
                 stage.by_point.insert(point_name(&entry), stage.entries.len());
                 stage.entries.push(entry);
@@ -49,14 +57,30 @@ impl Past {
     pub fn of(&self, entry: &Entry) -> Option<&Entry> {
         let stage = self.0.get(&entry.stage)?;
         let same = stage.by_point.get(&point_name(entry)).map(|&index| &stage.entries[index]);
-        same.or_else(|| stage.entries.iter().rev().take(POINTS_COMPARED).min_by_key(|old| changes(old, entry).len()))
+        same.or_else(|| {
+            stage
+                .entries
+                .iter()
+                .rev()
+                .take(POINTS_COMPARED)
+                .min_by_key(|old| changes(old, entry).len())
+        })
+    }
+
+    /// Whether it has finished before with these very settings, on whatever input.
+    pub fn has_settings_of(&self, entry: &Entry) -> bool {
+        self.of(entry).is_some_and(|old| {
+            changes(old, entry).iter().all(|change| matches!(change, Change::Content { .. }))
+        })
     }
 
     /// What is known to differ from before, or `None` if the stage has never finished.
     pub fn difference(&self, entry: &Entry) -> Option<String> {
         let old = self.of(entry)?;
         let changes: Vec<String> = changes(old, entry).iter().map(Change::to_string).collect();
-        let is_added = !old.point.is_empty() && old.point.keys().eq(entry.point.keys()) && old.point != entry.point;
+        let is_added = !old.point.is_empty()
+            && old.point.keys().eq(entry.point.keys())
+            && old.point != entry.point;
         Some(if is_added { "a new sweep point".into() } else { changes.join(", ") })
     }
 

@@ -31,7 +31,9 @@ pub fn highest(values: &[f64], fraction: f64) -> Vec<bool> {
     let mut rows: Vec<usize> = (0..values.len()).collect();
     let count = ((fraction * values.len() as f64).round() as usize).max(1);
     if count < rows.len() {
-        rows.select_nth_unstable_by(count, |&a, &b| values[b].total_cmp(&values[a]).then(a.cmp(&b)));
+        rows.select_nth_unstable_by(count, |&a, &b| {
+            values[b].total_cmp(&values[a]).then(a.cmp(&b))
+        });
     }
     rows.iter().take(count).for_each(|&row| flags[row] = true);
     flags
@@ -67,7 +69,9 @@ impl Evidence<'_> {
     fn community_rates(&self, cells: &Cells, known: &[usize]) -> Vec<f64> {
         let mut in_cell = vec![[0.0; 2]; self.errors.len()];
         let mut in_community = in_cell.clone();
-        for (&row, is_anomalous) in known.iter().zip(highest(&pick(self.errors, known), self.fraction)) {
+        for (&row, is_anomalous) in
+            known.iter().zip(highest(&pick(self.errors, known), self.fraction))
+        {
             let (community, cell) = cells.0[row];
             for counts in [&mut in_community[community], &mut in_cell[cell]] {
                 *counts = [counts[0] + f64::from(is_anomalous), counts[1] + 1.0];
@@ -96,17 +100,28 @@ impl Evidence<'_> {
     }
 
     /// The expected error, by a ridge regression of its logarithm on the signals' logarithms.
-    fn combine(&self, signals: &[Vec<f64>], known: &[usize], held_out: &[usize]) -> Result<Vec<f64>, LearnError> {
+    fn combine(
+        &self,
+        signals: &[Vec<f64>],
+        known: &[usize],
+        held_out: &[usize],
+    ) -> Result<Vec<f64>, LearnError> {
         // Adding the mean keeps zeros finite, and gives the large values the most say.
         let logarithms = |values: &[f64], rows: &[usize]| -> Vec<f64> {
             let floor = mean(&pick(values, known)).max(f64::MIN_POSITIVE);
             rows.iter().map(|&row| (values[row] / floor).ln_1p()).collect()
         };
-        let of = |rows| signals.par_iter().map(|signal| logarithms(signal, rows)).collect::<Vec<_>>();
+        let of =
+            |rows| signals.par_iter().map(|signal| logarithms(signal, rows)).collect::<Vec<_>>();
         let (params, target) = (RidgeParams { penalty: Some(1.0) }, logarithms(self.errors, known));
-        let model = Ridge::fit(&params, &Matrix::from_columns(&of(known)), &target, Seed::new(0), &Silent)?;
+        let model =
+            Ridge::fit(&params, &Matrix::from_columns(&of(known)), &target, Seed::new(0), &Silent)?;
         let usual = mean(&pick(self.errors, known));
-        Ok(model.predict(&Matrix::from_columns(&of(held_out))).iter().map(|score| usual * score.exp_m1()).collect())
+        Ok(model
+            .predict(&Matrix::from_columns(&of(held_out)))
+            .iter()
+            .map(|score| usual * score.exp_m1())
+            .collect())
     }
 }
 
@@ -144,17 +159,24 @@ pub struct Detection {
 /// Points nearer to the last than `step` are left out.
 pub fn roc_curve(scores: &[f64], anomalous: &[bool], step: f64) -> Vec<[f64; 2]> {
     let hits = anomalous.iter().filter(|&&is| is).count() as f64;
-    let (totals, mut at, mut curve) = ([anomalous.len() as f64 - hits, hits], [0.0; 2], vec![[0.0; 2]]);
+    let (totals, mut at, mut curve) =
+        ([anomalous.len() as f64 - hits, hits], [0.0; 2], vec![[0.0; 2]]);
     for tied in by_falling_score(scores, anomalous).chunk_by(|a, b| a.0 == b.0) {
         tied.iter().for_each(|row| at[usize::from(row.1)] += totals[usize::from(row.1)].recip());
-        curve.extend(curve.last().is_some_and(|last| at[0] - last[0] + at[1] - last[1] >= step).then_some(at));
+        curve.extend(
+            curve
+                .last()
+                .is_some_and(|last| at[0] - last[0] + at[1] - last[1] >= step)
+                .then_some(at),
+        );
     }
     curve.push([1.0; 2]);
     curve
 }
 
 fn by_falling_score(scores: &[f64], anomalous: &[bool]) -> Vec<(f64, bool)> {
-    let mut rows: Vec<(f64, bool)> = scores.iter().copied().zip(anomalous.iter().copied()).collect();
+    let mut rows: Vec<(f64, bool)> =
+        scores.iter().copied().zip(anomalous.iter().copied()).collect();
     rows.par_sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
     rows
 }
@@ -181,10 +203,13 @@ mod tests {
     fn the_auroc_is_the_share_of_pairs_in_the_right_order() {
         let mut rng = Seed::new(2).rng();
         let anomalous: Vec<bool> = (0..300).map(|_| rng.u8(..10) == 0).collect();
-        let scores: Vec<f64> = anomalous.iter().map(|&is| f64::from(rng.u8(..8) + u8::from(is))).collect();
+        let scores: Vec<f64> =
+            anomalous.iter().map(|&is| f64::from(rng.u8(..8) + u8::from(is))).collect();
         let with = |flag| scores.iter().zip(&anomalous).filter(move |(_, is)| **is == flag);
         let pairs: Vec<f64> = with(true)
-            .flat_map(|(a, _)| with(false).map(move |(b, _)| f64::from(a > b) + f64::from(a == b) / 2.0))
+            .flat_map(|(a, _)| {
+                with(false).map(move |(b, _)| f64::from(a > b) + f64::from(a == b) / 2.0)
+            })
             .collect();
         assert!((Detection::of(&scores, &anomalous, 0.05).auroc - mean(&pairs)).abs() < 1e-12);
         let flat = Detection::of(&[1.0; 300], &anomalous, 0.05);
@@ -196,15 +221,28 @@ mod tests {
         let mut rng = Seed::new(3).rng();
         let folds: Vec<u32> = (0..400).map(|_| rng.u32(..4)).collect();
         let communities: Vec<u32> = (0..400).map(|row| row / 20).collect();
-        let neighbors: Vec<Vec<u32>> = (0..400).map(|row| (1..8).map(|step| (row + step) % 400).collect()).collect();
-        let errors: Vec<f64> = (0..400).map(|row| rng.f64() + if row < 20 { 9.0 } else { 0.0 }).collect();
+        let neighbors: Vec<Vec<u32>> =
+            (0..400).map(|row| (1..8).map(|step| (row + step) % 400).collect()).collect();
+        let errors: Vec<f64> =
+            (0..400).map(|row| rng.f64() + if row < 20 { 9.0 } else { 0.0 }).collect();
         let spreads: Vec<f64> = (0..400).map(|_| rng.f64()).collect();
         let scores = |errors: &[f64]| {
             let (spreads, communities) = (Some(&spreads[..]), Some(&communities[..]));
-            let evidence = Evidence { errors, folds: &folds, fraction: 0.05, spreads, communities, neighbors: &neighbors };
+            let evidence = Evidence {
+                errors,
+                folds: &folds,
+                fraction: 0.05,
+                spreads,
+                communities,
+                neighbors: &neighbors,
+            };
             evidence.scores().unwrap()
         };
-        let changed: Vec<f64> = errors.iter().zip(&folds).map(|(&error, &fold)| if fold == 1 { 50.0 * rng.f64() } else { error }).collect();
+        let changed: Vec<f64> = errors
+            .iter()
+            .zip(&folds)
+            .map(|(&error, &fold)| if fold == 1 { 50.0 * rng.f64() } else { error })
+            .collect();
         let own: Vec<usize> = (0..400).filter(|&row| folds[row] == 1).collect();
         for ((name, before), (_, after)) in scores(&errors).iter().zip(scores(&changed)) {
             assert_eq!(pick(before, &own), pick(&after, &own), "{name}");

@@ -38,7 +38,7 @@ impl Span {
 }
 
 /// A pipeline file or one that it includes; without a path, one `--set`.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Source {
     pub path: Option<PathBuf>,
     pub text: String,
@@ -83,7 +83,7 @@ impl Diagnostics {
     pub fn into_error(self) -> PipelineError {
         let render = |(span, message): &(Span, String)| {
             let Source { path, text } = &self.sources[span.source];
-let name = path.as_ref().map_or("--set".into(), |path| path.display().to_string());
+            let name = path.as_ref().map_or("--set".into(), |path| path.display().to_string());
             let range = text.floor_char_boundary(span.start)..text.floor_char_boundary(span.end);
             let snippet =
                 Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(range));

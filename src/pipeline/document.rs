@@ -69,7 +69,7 @@ impl Item {
 }
 
 pub fn read(path: &Path) -> Result<String, String> {
-let refuse = |reason: String| format!("cannot read the pipeline {}: {reason}", path.display());
+    let refuse = |reason: String| format!("cannot read the pipeline {}: {reason}", path.display());
     let mut bytes = Vec::new();
     let read =
         File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
@@ -96,7 +96,7 @@ pub fn parse(text: &str, path: &Path, diagnostics: &mut Diagnostics) -> Option<I
         !text.as_bytes()[first.0.start..later.0.start.min(text.len())].contains(&b'\n')
     });
     let is_toml = errors.is_empty();
-for (span, error) in errors {
+    for (span, error) in errors {
         let has_backslash = text
             .get(span.start.saturating_sub(1)..)
             .and_then(|rest| rest.lines().next())
@@ -105,7 +105,9 @@ for (span, error) in errors {
             if has_backslash { "; write a Windows path in 'single quotes', or with /" } else { "" };
         diagnostics.report(origin.at(span), format!("{}{hint}", error.message()));
     }
-    is_toml.then(|| convert(&Spanned::new(0..0, DeValue::Table(table.into_inner())), origin, diagnostics))
+    is_toml.then(|| {
+        convert(&Spanned::new(0..0, DeValue::Table(table.into_inner())), origin, diagnostics)
+    })
 }
 
 pub fn apply_overrides(root: &mut Item, overrides: &[String], diagnostics: &mut Diagnostics) {
@@ -171,7 +173,7 @@ fn apply_override(
         Err(_) => Item { span: value_span, content: Content::Scalar(text.into()) },
     };
     let mut keys: Vec<&str> = path.split('.').map(str::trim).collect();
-    if keys.len() > 1 {
+    if keys.len() > 1 && keys[0] != "slurm" {
         let stages = root.get("stages").and_then(Item::entries).unwrap_or_default();
         if !stages.iter().any(|stage| stage.key == keys[0]) {
             return Err(format!(

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::resources::SCHEMA;
 use super::schema::methods;
 use super::spec::common_schema;
 use crate::stages::{KindEntry, Registry};
@@ -15,6 +16,7 @@ pub fn schema(registry: &Registry) -> Value {
         "required": ["from", "to"],
         "additionalProperties": false,
     });
+    let slurm = json!({ "type": "object", "description": SCHEMA["description"], "properties": SCHEMA["properties"], "additionalProperties": false });
     let stages: Vec<Value> = registry.kinds().iter().map(stage).collect();
     json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -25,10 +27,11 @@ pub fn schema(registry: &Registry) -> Value {
             "target": common("target"),
             "cache": { "type": "string", "description": "The cache folder; by default `cache` beside this file." },
             "include": described(common_schema("input"), "Files whose stages and settings this one builds on."),
-            "stages": { "type": "object", "description": "The stages, by name.", "additionalProperties": { "anyOf": stages } },
+            "slurm": { "$ref": "#/definitions/slurm" },
+    "stages": { "type": "object", "description": "The stages, by name.", "additionalProperties": { "anyOf": stages } },
         },
         "additionalProperties": false,
-        "definitions": { "range": range },
+        "definitions": { "range": range, "slurm": slurm },
     })
 }
 
@@ -54,20 +57,37 @@ fn varied(one: &Value, tunes: bool) -> Value {
         json!({ "type": "object", "properties": properties, "required": [key], "additionalProperties": false })
     };
     let axis = json!({ "type": "string", "description": "Sweeps on one axis move together." });
-    let mut forms = vec![one.clone(), table("sweep", "Runs the stage for each value.", "axis", axis)];
-    forms.extend(tunes.then(|| table("tune", "Chooses a value within each fold's training rows.", "trials", json!({ "type": "integer" }))));
+    let mut forms =
+        vec![one.clone(), table("sweep", "Runs the stage for each value.", "axis", axis)];
+    forms.extend(tunes.then(|| {
+        table(
+            "tune",
+            "Chooses a value within each fold's training rows.",
+            "trials",
+            json!({ "type": "integer" }),
+        )
+    }));
     json!({ "description": one["description"].as_str().unwrap_or_default(), "anyOf": forms })
 }
 
 fn stage(kind: &KindEntry) -> Value {
     let own = |schema: &Value, tunes: bool| -> Map<String, Value> {
-        let parameters = schema["properties"].as_object().into_iter().flatten().filter(|(key, _)| *key != "method");
+        let parameters = schema["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| *key != "method");
         parameters.map(|(key, schema)| (key.clone(), varied(schema, tunes))).collect()
     };
-    let mut properties = Map::from_iter([("kind".into(), json!({ "const": kind.name, "description": kind.schema()["description"] }))]);
+    let mut properties = Map::from_iter([(
+        "kind".into(),
+        json!({ "const": kind.name, "description": kind.schema()["description"] }),
+    )]);
     let taken = [("input", kind.takes_input), ("target", kind.takes_target), ("seed", true)];
-    properties.extend(taken.into_iter().filter(|key| key.1).map(|(key, _)| (key.into(), common(key))));
+    properties
+        .extend(taken.into_iter().filter(|key| key.1).map(|(key, _)| (key.into(), common(key))));
     properties.extend(own(kind.schema(), false));
+    properties.insert("slurm".into(), json!({ "$ref": "#/definitions/slurm" }));
     let mut names = Vec::new();
     for (name, method) in methods(kind.schema()) {
         names.push(json!({ "const": name, "description": method["description"] }));
@@ -75,12 +95,17 @@ fn stage(kind: &KindEntry) -> Value {
         let table = json!({ "type": "object", "description": format!("The parameters of `{name}` alone."), "properties": parameters, "additionalProperties": false });
         for (key, schema) in parameters.into_iter().chain([(name.into(), table)]) {
             // Methods may share a key and mean different things by it.
-            let merged = properties.get(&key).map(|other| json!({ "description": other["description"], "anyOf": [other, schema] }));
+            let merged = properties.get(&key).map(
+                |other| json!({ "description": other["description"], "anyOf": [other, schema] }),
+            );
             properties.insert(key, merged.unwrap_or(schema));
         }
     }
     if !names.is_empty() {
-        properties.insert("method".into(), varied(&json!({ "description": "How the stage works.", "anyOf": names }), false));
+        properties.insert(
+            "method".into(),
+            varied(&json!({ "description": "How the stage works.", "anyOf": names }), false),
+        );
     }
     json!({ "type": "object", "properties": properties, "additionalProperties": false })
 }

@@ -25,7 +25,7 @@ struct Draft {
     position: Position,
     point: Map<String, Value>,
     inputs: Vec<InputRef>,
-links: Vec<(Link, NodeId)>,
+    links: Vec<(Link, NodeId)>,
     /// Whether an input is at fault, so that the node can be checked but not added.
     orphaned: bool,
 }
@@ -160,7 +160,9 @@ impl<'s> Expander<'s> {
             drafts = self.each(stage, drafts, |this, draft| {
                 let choice = draft.choice(input);
                 members(&choice.value).try_fold(vec![draft], |drafts, member| {
-                    this.each(stage, drafts, |this, draft| this.add_input(draft, member, choice.span))
+                    this.each(stage, drafts, |this, draft| {
+                        this.add_input(draft, member, choice.span)
+                    })
                 })
             })?;
         }
@@ -170,9 +172,12 @@ impl<'s> Expander<'s> {
         self.each(stage, drafts, |this, draft| {
             let mut settings = stage.parameters_for(method(stage, &draft));
             settings.try_fold(vec![draft], |drafts, setting| {
-                let drafts = this.each(stage, drafts, |_, draft| Ok(draft.branches(Some(setting))))?;
+                let drafts =
+                    this.each(stage, drafts, |_, draft| Ok(draft.branches(Some(setting))))?;
                 match kind.links.iter().find(|link| link.key == setting.key) {
-                    Some(&link) => this.each(stage, drafts, |this, draft| this.add_link(draft, link, setting)),
+                    Some(&link) => {
+                        this.each(stage, drafts, |this, draft| this.add_link(draft, link, setting))
+                    }
                     None => Ok(drafts),
                 }
             })
@@ -186,10 +191,16 @@ impl<'s> Expander<'s> {
         stage.target.as_ref().or(self.spec.target.as_ref()).filter(|_| kind.takes_target)
     }
 
-    fn add_input(&mut self, draft: Draft, (name, view): (&str, Option<&str>), span: Span) -> Result<Vec<Draft>, Fault> {
+    fn add_input(
+        &mut self,
+        draft: Draft,
+        (name, view): (&str, Option<&str>),
+        span: Span,
+    ) -> Result<Vec<Draft>, Fault> {
         self.pair(draft, name, |draft, node, input| {
             check_view(input, view).map_err(|message| (span, message))?;
-            if draft.inputs.iter().any(|known| known.node == node && known.view.as_deref() == view) {
+            if draft.inputs.iter().any(|known| known.node == node && known.view.as_deref() == view)
+            {
                 return Err((span, format!("`{name}` is in the list twice; name it once")));
             }
             draft.inputs.push(InputRef { node, view: view.map(Into::into) });
@@ -197,13 +208,25 @@ impl<'s> Expander<'s> {
         })
     }
 
-    fn add_link(&mut self, draft: Draft, link: Link, setting: &Setting) -> Result<Vec<Draft>, Fault> {
+    fn add_link(
+        &mut self,
+        draft: Draft,
+        link: Link,
+        setting: &Setting,
+    ) -> Result<Vec<Draft>, Fault> {
         let Choice { value, span } = draft.choice(setting);
         let (name, view) = members(value).next().unwrap_or_default();
         self.pair(draft, name, |draft, node, other| {
             if other.kind != link.kind || view.is_some() {
-                let found = format!("{value} is a `{}` stage{}", other.kind, if view.is_some() { "'s table" } else { "" });
-                return Err((*span, format!("`{}` must name a `{}` stage, and {found}", link.key, link.kind)));
+                let found = format!(
+                    "{value} is a `{}` stage{}",
+                    other.kind,
+                    if view.is_some() { "'s table" } else { "" }
+                );
+                return Err((
+                    *span,
+                    format!("`{}` must name a `{}` stage, and {found}", link.key, link.kind),
+                ));
             }
             draft.links.push((link, node));
             Ok(())
@@ -263,19 +286,28 @@ impl<'s> Expander<'s> {
                 ),
             )
         };
-        let mut written: Map<String, Value> = stage.method.iter().chain(stage.parameters_for(method)).map(value).collect();
+        let mut written: Map<String, Value> =
+            stage.method.iter().chain(stage.parameters_for(method)).map(value).collect();
         for setting in stage.parameters_for(method) {
             if let Some(space) = setting.space(schema.get(&setting.key).is_some_and(is_real)) {
                 written.entry("tune").or_insert(Value::Null)[&setting.key] = space;
-                written.extend(setting.tuning.as_ref().and_then(|tuning| Some(("trials".into(), tuning.trials.clone()?))));
+                written.extend(
+                    setting
+                        .tuning
+                        .as_ref()
+                        .and_then(|tuning| Some(("trials".into(), tuning.trials.clone()?))),
+                );
             }
         }
-        let (built, parameters) = kind.build(written, stage.span().folder(self.spec.sources)).map_err(|bad| {
-            let setting = stage.parameters_for(method).find(|setting| setting.key == bad.key);
-            (setting.map_or(stage.span(), |setting| draft.choice(setting).span), bad.message)
-        })?;
+        let (built, parameters) =
+            kind.build(written, stage.span().folder(self.spec.sources)).map_err(|bad| {
+                let setting = stage.parameters_for(method).find(|setting| setting.key == bad.key);
+                (setting.map_or(stage.span(), |setting| draft.choice(setting).span), bad.message)
+            })?;
         let target = self
-            .target(stage, kind).filter(|_| built.uses_target()).map(|target| draft.choice(target).value.as_str().unwrap_or_default().to_string());
+            .target(stage, kind)
+            .filter(|_| built.uses_target())
+            .map(|target| draft.choice(target).value.as_str().unwrap_or_default().to_string());
         if kind.takes_target && built.uses_target() && target.is_none() {
             return Err((
                 stage.span(),
@@ -288,7 +320,7 @@ impl<'s> Expander<'s> {
             point: Map::new(),
             parameters,
             inputs: draft.inputs.clone(),
-links: draft.links.clone(),
+            links: draft.links.clone(),
             target,
             seed: None,
             reads: built.reads(),
@@ -303,7 +335,9 @@ links: draft.links.clone(),
             Shape::Graph => "graph",
             Shape::Predictions => "cv-train",
         };
-        let fits = |input: &InputRef| input.view.is_none() && self.graph[input.node].gives.shape == node.reads.shape;
+        let fits = |input: &InputRef| {
+            input.view.is_none() && self.graph[input.node].gives.shape == node.reads.shape
+        };
         if !matches!(&node.inputs[..], [input] if fits(input)) {
             report(format!("its input must be one `{kind}` stage; put one directly above it"));
         }
@@ -317,7 +351,7 @@ links: draft.links.clone(),
         report: &mut dyn FnMut(String),
     ) {
         self.check_shape(&node, report);
-let inputs = draft.inputs.iter().map(|input| {
+        let inputs = draft.inputs.iter().map(|input| {
             (
                 &self.lineages[input.node.index()],
                 input.view.as_ref().map(|_| &self.graph[input.node]),
@@ -325,7 +359,9 @@ let inputs = draft.inputs.iter().map(|input| {
         });
         self.lineages.push(Lineage::through(&node, stage.target.is_none(), inputs, report));
         let id = self.graph.add_node(Node { point: draft.point, ..node });
-        for needed in self.graph[id].needs().collect::<Vec<_>>() { self.graph.add_edge(needed, id, ()); }
+        for needed in self.graph[id].needs().collect::<Vec<_>>() {
+            self.graph.add_edge(needed, id, ());
+        }
         let axes = draft.position.keys().copied().collect();
         self.families.entry(stage.name).or_default().entry(axes).or_default().nodes.push(id);
         self.positions.push(draft.position);

@@ -25,8 +25,12 @@ enum Origin {
     LearnedOnce {
         stage: String,
     },
-    Undeclared { stage: String },
-Property { stage: String, name: String,
+    Undeclared {
+        stage: String,
+    },
+    Property {
+        stage: String,
+        name: String,
         learned_by: Option<String>,
     },
 }
@@ -80,14 +84,30 @@ impl Lineage {
             FeatureFlow::Computed => self.origins.clear(),
             FeatureFlow::Learned => {
                 let target = node.target.clone().filter(|_| inherits_target);
-                self.origins.extend(target.map(|target| Origin::InheritedTarget { stage: stage(), target }));
+                self.origins.extend(
+                    target.map(|target| Origin::InheritedTarget { stage: stage(), target }),
+                );
             }
-            FeatureFlow::LearnedOnce => drop(self.origins.insert(Origin::LearnedOnce { stage: stage() })),
-            FeatureFlow::Undeclared => drop(self.origins.insert(Origin::Undeclared { stage: stage() })),
+            FeatureFlow::LearnedOnce => {
+                self.origins.insert(Origin::LearnedOnce { stage: stage() });
+            }
+            FeatureFlow::Undeclared => {
+                self.origins.insert(Origin::Undeclared { stage: stage() });
+            }
         }
-        for name in node.reads.properties.iter().filter(|_| node.gives.features != FeatureFlow::Passed) {
-            let learned_by = self.learned_properties.iter().find(|(known, _)| known == name).map(|(_, by)| by.clone());
-            self.origins.insert(Origin::Property { stage: stage(), name: name.clone(), learned_by });
+        for name in
+            node.reads.properties.iter().filter(|_| node.gives.features != FeatureFlow::Passed)
+        {
+            let learned_by = self
+                .learned_properties
+                .iter()
+                .find(|(known, _)| known == name)
+                .map(|(_, by)| by.clone());
+            self.origins.insert(Origin::Property {
+                stage: stage(),
+                name: name.clone(),
+                learned_by,
+            });
         }
         self.learned_properties
             .extend(node.gives.learned_properties.iter().map(|&name| (name, stage())));

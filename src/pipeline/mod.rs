@@ -7,10 +7,12 @@ mod expand;
 mod include;
 mod lineage;
 mod order;
+pub(crate) mod resources;
 pub(crate) mod schema;
 mod spec;
 mod sweep;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -19,6 +21,8 @@ use serde_json::{Map, Value};
 
 use diagnostics::Diagnostics;
 pub use diagnostics::{PipelineError, Source};
+
+use resources::Settings;
 
 use crate::stages::Registry;
 use crate::stages::contract::{Gives, Link, Reads, Role, Stage};
@@ -37,8 +41,8 @@ pub struct Node {
     /// With defaults filled in, and without paths.
     pub parameters: Value,
     pub inputs: Vec<InputRef>,
-/// Other stages that its parameters name.
-pub links: Vec<(Link, NodeId)>,
+    /// Other stages that its parameters name.
+    pub links: Vec<(Link, NodeId)>,
     /// Present if the stage needs one.
     pub target: Option<String>,
     /// Present if the stage draws random numbers.
@@ -93,7 +97,9 @@ pub struct Pipeline {
     graph: DiGraph<Node, ()>,
     path: PathBuf,
     cache: PathBuf,
-sources: Vec<Source>,
+    sources: Vec<Source>,
+    /// The table `slurm` at the top, and each stage's.
+    slurm: (Settings, HashMap<String, Settings>),
 }
 
 impl Pipeline {
@@ -113,12 +119,50 @@ impl Pipeline {
         overrides: &[String],
         registry: &Registry,
     ) -> Result<Self, PipelineError> {
+        Self::build(text, path, overrides, registry, &document::read)
+    }
+
+    /// The pipeline that had these [`Self::sources`], whatever has become of their files.
+    pub fn restore(sources: &[Source], registry: &Registry) -> Result<Self, PipelineError> {
+        let read = |path: &Path| {
+            let source = sources.iter().find(|source| source.path.as_deref() == Some(path));
+            source
+                .map(|source| source.text.clone())
+                .ok_or_else(|| format!("the text of {} is missing", path.display()))
+        };
+        let path = sources.first().and_then(|source| source.path.clone()).unwrap_or_default();
+        let overrides: Vec<String> = sources
+            .iter()
+            .filter(|source| source.path.is_none())
+            .map(|source| source.text.clone())
+            .collect();
+        Self::build(&read(&path).map_err(PipelineError::plain)?, &path, &overrides, registry, &read)
+    }
+
+    fn build(
+        text: &str,
+        path: &Path,
+        overrides: &[String],
+        registry: &Registry,
+        read: include::Read,
+    ) -> Result<Self, PipelineError> {
         let mut diagnostics = Diagnostics::default();
-        let pipeline = include::parse(text, path, &mut diagnostics).map(|mut document| {
+        let pipeline = include::parse(text, path, read, &mut diagnostics).map(|mut document| {
             document::apply_overrides(&mut document, overrides, &mut diagnostics);
             let sources = diagnostics.sources.clone();
             let spec = spec::Spec::read(&document, &sources, registry, &mut diagnostics);
-            Self { graph: expand::expand(&spec, &mut diagnostics), path: path.into(), cache: spec.cache, sources }
+            let own = spec
+                .stages
+                .iter()
+                .map(|stage| (stage.name.to_string(), stage.slurm.clone()))
+                .collect();
+            Self {
+                graph: expand::expand(&spec, &mut diagnostics),
+                path: path.into(),
+                slurm: (spec.slurm, own),
+                cache: spec.cache,
+                sources,
+            }
         });
         match pipeline {
             Some(pipeline) if diagnostics.is_empty() => Ok(pipeline),
@@ -133,6 +177,19 @@ impl Pipeline {
     /// The file, those that it includes, and the overrides.
     pub fn sources(&self) -> &[Source] {
         &self.sources
+    }
+
+    /// What jobs ask for: the `profile`, under the file's settings, under those of `stage`.
+    pub(crate) fn resources(
+        &self,
+        profile: &Settings,
+        stage: Option<&str>,
+    ) -> resources::Resources {
+        resources::Resources::of(
+            [profile, &self.slurm.0]
+                .into_iter()
+                .chain(stage.and_then(|stage| self.slurm.1.get(stage))),
+        )
     }
 
     /// The cache folder that the file asks for.

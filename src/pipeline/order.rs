@@ -34,7 +34,7 @@ pub fn ordered<'s, 'a>(
         stages.iter().map(|stage| (stage.name, needs.add_node(stage))).collect();
     for stage in stages {
         let named = stage.input.iter().chain(stage.links().map(|link| link.1));
-for choice in named.flat_map(|setting| &setting.choices) {
+        for choice in named.flat_map(|setting| &setting.choices) {
             for (name, _) in members(&choice.value) {
                 match index.get(name) {
                     Some(&input) => drop(needs.update_edge(index[stage.name], input, ())),

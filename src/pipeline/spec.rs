@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::diagnostics::{Diagnostics, Source, Span};
 use super::document::{Entry, Item};
+use super::resources::{self, Settings};
 use super::schema::{self, Parameters};
 use super::sweep::{Axes, Setting};
 use crate::stages::contract::Link;
@@ -17,6 +18,7 @@ pub struct Spec<'a> {
     pub cache: PathBuf,
     pub target: Option<Setting>,
     pub seed: Option<Setting>,
+    pub slurm: Settings,
     pub stages: Vec<StageSpec<'a>>,
 }
 
@@ -28,6 +30,7 @@ pub struct StageSpec<'a> {
     pub kind: Option<&'a KindEntry>,
     pub input: Option<Setting>,
     pub method: Option<Setting>,
+    pub slurm: Settings,
     pub target: Option<Setting>,
     pub seed: Option<Setting>,
     /// Each with the method whose sub-table holds it, if one does.
@@ -83,13 +86,16 @@ struct Reader<'d> {
 impl<'a> Spec<'a> {
     pub fn read(
         root: &'a Item,
-        sources: &'a [Source], registry: &'a Registry,
+        sources: &'a [Source],
+        registry: &'a Registry,
         diagnostics: &mut Diagnostics,
     ) -> Self {
         let mut spec = Self {
-            sources, cache: Span::FILE_START.folder(sources).join("cache"),
+            sources,
+            cache: Span::FILE_START.folder(sources).join("cache"),
             target: None,
             seed: None,
+            slurm: Settings::new(),
             stages: Vec::new(),
         };
         let mut reader = Reader { axes: Axes::default(), diagnostics, stage: None };
@@ -101,12 +107,13 @@ impl<'a> Spec<'a> {
                 ("cache", None) => {
                     reader.report(entry.item.span, "cache must be a folder's path in quotes")
                 }
+                ("slurm", _) => spec.slurm = resources::read(&entry.item, reader.diagnostics),
                 ("stages", _) => {}
                 (key, _) => reader.report(
                     entry.key_span,
                     format!(
                         "unknown key `{key}`; {}",
-                        suggest(key, ["seed", "target", "cache", "include", "stages"])
+                        suggest(key, ["seed", "target", "cache", "include", "slurm", "stages"])
                     ),
                 ),
             }
@@ -172,6 +179,7 @@ impl Reader<'_> {
         for entry in entry.item.entries().unwrap_or_default() {
             match (entry.key.as_str(), entry.item.entries()) {
                 ("kind", _) => {}
+                ("slurm", _) => stage.slurm = resources::read(&entry.item, self.diagnostics),
                 ("input", _) if kind.is_none_or(|kind| kind.takes_input) => {
                     stage.input = self.common(&scope, entry)
                 }
@@ -294,7 +302,11 @@ impl Reader<'_> {
         let (key, parameters) = (setting.key.as_str(), Parameters::of(kind.schema(), method));
         if let Some(schema) = parameters.get(key) {
             let may_tune = kind.tunes && Parameters::of(kind.schema(), None).get(key).is_none();
-            return if may_tune { self.check_values(setting, schema) } else { self.check(setting, schema) };
+            return if may_tune {
+                self.check_values(setting, schema)
+            } else {
+                self.check(setting, schema)
+            };
         }
         let owner =
             schema::methods(kind.schema()).find(|(_, own)| own["properties"].get(key).is_some());

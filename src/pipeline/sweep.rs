@@ -62,18 +62,29 @@ impl Axes {
     /// Reads one key; `scope` is what stands before it in its label.
     pub fn setting(&mut self, scope: &str, entry: &Entry) -> Result<Setting, Fault> {
         let (item, label) = (&entry.item, format!("{scope}{}", entry.key));
-        let mut setting = Setting { key: entry.key.clone(), key_span: entry.key_span, label, choices: Vec::new(), axis: None, tuning: None };
+        let mut setting = Setting {
+            key: entry.key.clone(),
+            key_span: entry.key_span,
+            label,
+            choices: Vec::new(),
+            axis: None,
+            tuning: None,
+        };
         if let Some(sweep) = item.get("sweep") {
             only_keys(item, &["sweep", "axis"], "a sweep")?;
             setting.choices = choices(sweep)?;
-            setting.axis = Some(self.axis(item.get("axis"), setting.choices.len(), &setting.label)?);
+            setting.axis =
+                Some(self.axis(item.get("axis"), setting.choices.len(), &setting.label)?);
         } else if let Some(tune) = item.get("tune") {
             only_keys(item, &["tune", "trials"], "tuning")?;
             let trials = item.get("trials").or(tune.get("trials"));
-            if let Some(trials) = trials.filter(|trials| !trials.to_json().as_u64().is_some_and(|count| (1..=10_000).contains(&count))) {
+            if let Some(trials) = trials.filter(|trials| {
+                !trials.to_json().as_u64().is_some_and(|count| (1..=10_000).contains(&count))
+            }) {
                 return Err((trials.span, "trials must be a whole number from 1 to 10000".into()));
             }
-            let is_range = tune.entries().is_some() && tune.get("step").or(tune.get("count")).is_none();
+            let is_range =
+                tune.entries().is_some() && tune.get("step").or(tune.get("count")).is_none();
             setting.choices = if is_range { ends(tune)? } else { choices(tune)? };
             let log = is_range.then(|| tune.to_json()["log"] == true);
             setting.tuning = Some(Tuning { log, trials: trials.map(Item::to_json) });
@@ -138,7 +149,11 @@ fn ends(tune: &Item) -> Result<Vec<Choice>, Fault> {
     let mut written = tune.to_json();
     written["count"] = 2.into();
     range(&written).map_err(|message| (tune.span, message))?;
-    Ok(["from", "to"].iter().filter_map(|end| tune.get(end)).map(|end| Choice { value: end.to_json(), span: end.span }).collect())
+    Ok(["from", "to"]
+        .iter()
+        .filter_map(|end| tune.get(end))
+        .map(|end| Choice { value: end.to_json(), span: end.span })
+        .collect())
 }
 
 fn range(range: &Value) -> Result<Vec<Value>, String> {

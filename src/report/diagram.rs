@@ -16,15 +16,27 @@ const GAP: f64 = 26.0;
 /// A stage's status, and how long its results took when they were made.
 pub fn status(pipeline: &Pipeline, points: &[NodeResult]) -> (String, String) {
     let has = |status| points.iter().any(|point| point.status == status);
-    let words = [(Status::Failed, "failed"), (Status::Skipped, "skipped"), (Status::Ran, "ran"), (Status::Cached, "cached")];
+    let words = [
+        (Status::Failed, "failed"),
+        (Status::Skipped, "skipped"),
+        (Status::Ran, "ran"),
+        (Status::Cached, "cached"),
+    ];
     let took = |point: &NodeResult| {
         let node = pipeline.node(point.node);
         let linked = || pipeline.node(node.links.first()?.1).parameters["folds"].as_u64();
-        let folds = if let Role::Validate(model) = node.stage.role() { model.outline().folds.map(u64::from).or_else(linked) } else { None };
+        let folds = if let Role::Validate(model) = node.stage.role() {
+            model.outline().folds.map(u64::from).or_else(linked)
+        } else {
+            None
+        };
         Some(point.cost? * folds.unwrap_or(1) as f64)
     };
     let word = words.iter().find(|word| has(word.0)).map_or("", |word| word.1);
-    (word.into(), points.iter().filter_map(took).reduce(|a, b| a + b).map(duration).unwrap_or_default())
+    (
+        word.into(),
+        points.iter().filter_map(took).reduce(|a, b| a + b).map(duration).unwrap_or_default(),
+    )
 }
 
 /// Takes each stage's points, with every stage after its inputs.
@@ -32,7 +44,11 @@ pub fn lay_out(pipeline: &Pipeline, stages: &[&[NodeResult]]) -> Value {
     let name = |points: &[NodeResult]| pipeline.node(points[0].node).name.as_str();
     let index: HashMap<&str, usize> = stages.iter().map(|points| name(points)).zip(0..).collect();
     let inputs_of = |points: &&[NodeResult]| -> BTreeSet<usize> {
-        points.iter().flat_map(|point| pipeline.node(point.node).needs()).map(|input| index[pipeline.node(input).name.as_str()]).collect()
+        points
+            .iter()
+            .flat_map(|point| pipeline.node(point.node).needs())
+            .map(|input| index[pipeline.node(input).name.as_str()])
+            .collect()
     };
     let inputs: Vec<BTreeSet<usize>> = stages.iter().map(inputs_of).collect();
     let (mut depths, mut rows): (Vec<usize>, Vec<Vec<usize>>) = Default::default();
@@ -44,14 +60,18 @@ pub fn lay_out(pipeline: &Pipeline, stages: &[&[NodeResult]]) -> Value {
     // Each stage stands below its first input, or as far right of it as it must.
     let mut columns = vec![0; stages.len()];
     for row in &mut rows {
-        let wanted = |stage: usize, columns: &[usize]| inputs[stage].iter().map(|&input| columns[input]).min().unwrap_or(0);
+        let wanted = |stage: usize, columns: &[usize]| {
+            inputs[stage].iter().map(|&input| columns[input]).min().unwrap_or(0)
+        };
         row.sort_by_key(|&stage| wanted(stage, &columns));
         row.iter().fold(0, |free, &stage| {
             columns[stage] = wanted(stage, &columns).max(free);
             columns[stage] + 1
         });
     }
-    let corner = |stage: usize| (columns[stage] as f64 * (WIDTH + GAP), depths[stage] as f64 * (HEIGHT + GAP));
+    let corner = |stage: usize| {
+        (columns[stage] as f64 * (WIDTH + GAP), depths[stage] as f64 * (HEIGHT + GAP))
+    };
     let boxes = stages.iter().enumerate().map(|(stage, points)| {
         let ((x, y), (status, time)) = (corner(stage), status(pipeline, points));
         let times = if points.len() > 1 { format!(" ×{}", points.len()) } else { String::new() };
@@ -62,9 +82,23 @@ pub fn lay_out(pipeline: &Pipeline, stages: &[&[NodeResult]]) -> Value {
         let (start, end) = ((x + WIDTH / 2.0, y + HEIGHT), (to_x + WIDTH / 2.0, to_y));
         // An arrow that skips rows goes round the right of the boxes in its way.
         let bend = if depths[to] - depths[from] > 1 { WIDTH * 0.85 } else { 0.0 };
-        format!("M{} {}C{} {} {} {} {} {}", start.0, start.1, start.0 + bend, start.1 + GAP * 0.6, end.0 + bend, end.1 - GAP * 0.6, end.0, end.1)
+        format!(
+            "M{} {}C{} {} {} {} {} {}",
+            start.0,
+            start.1,
+            start.0 + bend,
+            start.1 + GAP * 0.6,
+            end.0 + bend,
+            end.1 - GAP * 0.6,
+            end.0,
+            end.1
+        )
     };
-    let arrows: Vec<String> = inputs.iter().enumerate().flat_map(|(to, inputs)| inputs.iter().map(move |&from| arrow(from, to))).collect();
+    let arrows: Vec<String> = inputs
+        .iter()
+        .enumerate()
+        .flat_map(|(to, inputs)| inputs.iter().map(move |&from| arrow(from, to)))
+        .collect();
     let width = columns.iter().max().map_or(0.0, |&last| (last + 1) as f64 * (WIDTH + GAP)) + GAP;
     json!({ "width": width, "height": rows.len() as f64 * (HEIGHT + GAP) - GAP + 2.0, "box": [WIDTH, HEIGHT], "boxes": boxes.collect::<Vec<_>>(), "arrows": arrows })
 }

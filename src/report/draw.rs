@@ -35,20 +35,39 @@ pub fn svg(figure: &Figure) -> Drawn<String> {
     {
         let whole = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
         whole.fill(&WHITE)?;
-        let (area, side) = whole.split_horizontally(SIZE.0 - if figure.scale.is_some() { 200 } else { 0 });
+        let (area, side) =
+            whole.split_horizontally(SIZE.0 - if figure.scale.is_some() { 200 } else { 0 });
         let all = || figure.layers.iter().flat_map(|layer| &layer.marks);
         let values = extent(all().filter_map(|mark| mark.value));
         let [x, y] = &figure.axes;
-        let spans = [0, 1].map(|axis| span(&figure.axes[axis], all().flat_map(|mark| mark.shape.places()).map(|place| place[axis])));
-        let longest = (0..=8).map(|step| tick(y, &spans[1], spans[1].start + (spans[1].end - spans[1].start) * f64::from(step) / 8.0).len());
-        let left = if y.names.is_empty() { 150 + 12 * longest.max().unwrap_or(0).saturating_sub(7) } else { 80 + 16 * y.names.iter().map(|name| short(name).chars().count()).max().unwrap_or(0) };
+        let spans = [0, 1].map(|axis| {
+            span(
+                &figure.axes[axis],
+                all().flat_map(|mark| mark.shape.places()).map(|place| place[axis]),
+            )
+        });
+        let longest = (0..=8).map(|step| {
+            tick(
+                y,
+                &spans[1],
+                spans[1].start + (spans[1].end - spans[1].start) * f64::from(step) / 8.0,
+            )
+            .len()
+        });
+        let left = if y.names.is_empty() {
+            150 + 12 * longest.max().unwrap_or(0).saturating_sub(7)
+        } else {
+            80 + 16 * y.names.iter().map(|name| short(name).chars().count()).max().unwrap_or(0)
+        };
         let mut chart = ChartBuilder::on(&area)
             .margin(24)
             .x_label_area_size(if x.label.is_empty() { 0 } else { 96 })
             .y_label_area_size(if y.label.is_empty() { 0 } else { left as u32 })
             .build_cartesian_2d(spans[0].clone(), spans[1].clone())?;
         if !x.label.is_empty() {
-            let labels = |axis: &Axis, most: usize| if axis.names.is_empty() { 7 } else { (2 * axis.names.len()).min(most) };
+            let labels = |axis: &Axis, most: usize| {
+                if axis.names.is_empty() { 7 } else { (2 * axis.names.len()).min(most) }
+            };
             chart
                 .configure_mesh()
                 .max_light_lines(0)
@@ -70,12 +89,19 @@ pub fn svg(figure: &Figure) -> Drawn<String> {
         let mut has_legend = false;
         for layer in figure.layers.iter().filter(|layer| !layer.name.is_empty()) {
             let (colour, name) = (colour(layer), printable(&layer.name));
-            let key = move |(x, y): (i32, i32)| Rectangle::new([(x, y - 7), (x + 18, y + 7)], colour.filled());
+            let key = move |(x, y): (i32, i32)| {
+                Rectangle::new([(x, y - 7), (x + 18, y + 7)], colour.filled())
+            };
             chart.draw_series(None::<Circle<(f64, f64), i32>>)?.label(name).legend(key);
             has_legend = true;
         }
         if has_legend {
-            chart.configure_series_labels().position(emptiest_corner(figure, &spans)).label_font((FONT.0, 27)).margin(16).draw()?;
+            chart
+                .configure_series_labels()
+                .position(emptiest_corner(figure, &spans))
+                .label_font((FONT.0, 27))
+                .margin(16)
+                .draw()?;
         }
         if let Some(label) = &figure.scale {
             draw_scale(&side, label, values)?;
@@ -85,7 +111,11 @@ pub fn svg(figure: &Figure) -> Drawn<String> {
     let size = format!("width=\"{}\" height=\"{}\"", SIZE.0, SIZE.1);
     let end = svg.rfind("</svg>").unwrap_or(svg.len());
     svg.insert_str(end, &marks);
-    Ok(svg.replacen(&size, &format!("width=\"{}\" height=\"{}\" role=\"img\"", SIZE.0 / 2, SIZE.1 / 2), 1))
+    Ok(svg.replacen(
+        &size,
+        &format!("width=\"{}\" height=\"{}\" role=\"img\"", SIZE.0 / 2, SIZE.1 / 2),
+        1,
+    ))
 }
 
 fn colour(layer: &Layer) -> RGBColor {
@@ -96,18 +126,35 @@ fn hex(RGBColor(red, green, blue): RGBColor) -> String {
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
-fn write_layer(svg: &mut String, layer: &Layer, values: &Range<f64>, locate: &dyn Fn(&Place) -> Option<(i32, i32)>) {
+fn write_layer(
+    svg: &mut String,
+    layer: &Layer,
+    values: &Range<f64>,
+    locate: &dyn Fn(&Place) -> Option<(i32, i32)>,
+) {
     let is_crowded = layer.marks.len() > 60;
     write!(svg, "<g fill=\"{0}\" color=\"{0}\">", hex(colour(layer))).ok();
     for Mark { shape, tip, value } in &layer.marks {
         let places: Vec<(i32, i32)> = shape.places().iter().filter_map(locate).collect();
         let (element, attributes) = match (shape, &places[..]) {
-            (Shape::Dot(_, radius), [(x, y)]) => {
-                ("circle", format!("cx=\"{x}\" cy=\"{y}\" r=\"{:.0}\"{}", 2.0 * radius, if is_crowded { " opacity=\".6\"" } else { "" }))
-            }
-            (Shape::Box(_), [a, b]) => {
-                ("rect", format!("x=\"{}\" y=\"{}\" width=\"{}\" height=\"{}\"", a.0.min(b.0), a.1.min(b.1), a.0.abs_diff(b.0).max(1), a.1.abs_diff(b.1)))
-            }
+            (Shape::Dot(_, radius), [(x, y)]) => (
+                "circle",
+                format!(
+                    "cx=\"{x}\" cy=\"{y}\" r=\"{:.0}\"{}",
+                    2.0 * radius,
+                    if is_crowded { " opacity=\".6\"" } else { "" }
+                ),
+            ),
+            (Shape::Box(_), [a, b]) => (
+                "rect",
+                format!(
+                    "x=\"{}\" y=\"{}\" width=\"{}\" height=\"{}\"",
+                    a.0.min(b.0),
+                    a.1.min(b.1),
+                    a.0.abs_diff(b.0).max(1),
+                    a.1.abs_diff(b.1)
+                ),
+            ),
             (Shape::Line(_) | Shape::Dashed(_), [_, _, ..]) => {
                 let points: String = places.iter().map(|(x, y)| format!("{x},{y} ")).collect();
                 let style = match (shape, is_crowded) {
@@ -115,13 +162,27 @@ fn write_layer(svg: &mut String, layer: &Layer, values: &Range<f64>, locate: &dy
                     (_, true) => "stroke-width=\"2\" opacity=\".45\"",
                     _ => "stroke-width=\"3\"",
                 };
-                ("polyline", format!("points=\"{points}\" fill=\"none\" stroke=\"currentColor\" {style}"))
+                (
+                    "polyline",
+                    format!("points=\"{points}\" fill=\"none\" stroke=\"currentColor\" {style}"),
+                )
             }
             _ => continue,
         };
-        let shade = |value: f64| if value.is_finite() { ViridisRGB::get_color_normalized(value, values.start, values.end) } else { GREY };
-        let fill = value.map(|value| format!(" fill=\"{}\"", hex(shade(value)))).unwrap_or_default();
-        let tip = if tip.is_empty() { String::new() } else { format!("<title>{}</title>", HtmlEscape(&printable(tip))) };
+        let shade = |value: f64| {
+            if value.is_finite() {
+                ViridisRGB::get_color_normalized(value, values.start, values.end)
+            } else {
+                GREY
+            }
+        };
+        let fill =
+            value.map(|value| format!(" fill=\"{}\"", hex(shade(value)))).unwrap_or_default();
+        let tip = if tip.is_empty() {
+            String::new()
+        } else {
+            format!("<title>{}</title>", HtmlEscape(&printable(tip)))
+        };
         write!(svg, "<{element} {attributes}{fill}>{tip}</{element}>").ok();
     }
     svg.push_str("</g>");
@@ -129,22 +190,53 @@ fn write_layer(svg: &mut String, layer: &Layer, values: &Range<f64>, locate: &dy
 
 fn draw_scale(area: &DrawingArea<SVGBackend, Shift>, label: &str, values: Range<f64>) -> Drawn<()> {
     const STEPS: u32 = 40;
-    let mut chart = ChartBuilder::on(area).margin(16).margin_top(60).margin_bottom(130).right_y_label_area_size(145).build_cartesian_2d(0.0..1.0, values.clone())?;
-    chart.configure_mesh().disable_mesh().y_labels(6).y_label_formatter(&|&at| trimmed(at)).label_style((FONT.0, 27)).y_desc(printable(label)).draw()?;
-    let at = |step: u32| values.start + (values.end - values.start) * f64::from(step) / f64::from(STEPS);
-    let band = |step| Rectangle::new([(0.0, at(step)), (1.0, at(step + 1))], ViridisRGB::get_color(f64::from(step) / f64::from(STEPS - 1)).filled());
+    let mut chart = ChartBuilder::on(area)
+        .margin(16)
+        .margin_top(60)
+        .margin_bottom(130)
+        .right_y_label_area_size(145)
+        .build_cartesian_2d(0.0..1.0, values.clone())?;
+    chart
+        .configure_mesh()
+        .disable_mesh()
+        .y_labels(6)
+        .y_label_formatter(&|&at| trimmed(at))
+        .label_style((FONT.0, 27))
+        .y_desc(printable(label))
+        .draw()?;
+    let at =
+        |step: u32| values.start + (values.end - values.start) * f64::from(step) / f64::from(STEPS);
+    let band = |step| {
+        Rectangle::new(
+            [(0.0, at(step)), (1.0, at(step + 1))],
+            ViridisRGB::get_color(f64::from(step) / f64::from(STEPS - 1)).filled(),
+        )
+    };
     chart.draw_series((0..STEPS).map(band)).map(drop)
 }
 
 /// Where the legend hides the fewest marks.
 fn emptiest_corner(figure: &Figure, spans: &[Range<f64>; 2]) -> SeriesLabelPosition {
-    let places = || figure.layers.iter().flat_map(|layer| &layer.marks).flat_map(|mark| mark.shape.places());
+    let places =
+        || figure.layers.iter().flat_map(|layer| &layer.marks).flat_map(|mark| mark.shape.places());
     let crowd = |corner: [f64; 2]| {
-        let share = |place: &Place, axis: usize| (scaled(&figure.axes[axis], place[axis]) - spans[axis].start) / (spans[axis].end - spans[axis].start);
-        places().filter(|place| (0..2).all(|axis| (share(place, axis) - corner[axis]).abs() < 0.4)).count()
+        let share = |place: &Place, axis: usize| {
+            (scaled(&figure.axes[axis], place[axis]) - spans[axis].start)
+                / (spans[axis].end - spans[axis].start)
+        };
+        places()
+            .filter(|place| (0..2).all(|axis| (share(place, axis) - corner[axis]).abs() < 0.4))
+            .count()
     };
-    let corners = [([1.0, 1.0], SeriesLabelPosition::UpperRight), ([0.0, 1.0], SeriesLabelPosition::UpperLeft), ([1.0, 0.0], SeriesLabelPosition::LowerRight)];
-    corners.into_iter().min_by_key(|corner| crowd(corner.0)).map_or(SeriesLabelPosition::UpperRight, |corner| corner.1)
+    let corners = [
+        ([1.0, 1.0], SeriesLabelPosition::UpperRight),
+        ([0.0, 1.0], SeriesLabelPosition::UpperLeft),
+        ([1.0, 0.0], SeriesLabelPosition::LowerRight),
+    ];
+    corners
+        .into_iter()
+        .min_by_key(|corner| crowd(corner.0))
+        .map_or(SeriesLabelPosition::UpperRight, |corner| corner.1)
 }
 
 fn scaled(axis: &Axis, value: f64) -> f64 {
@@ -153,10 +245,17 @@ fn scaled(axis: &Axis, value: f64) -> f64 {
 
 /// From the least finite value to the greatest, and never empty.
 fn extent(values: impl Iterator<Item = f64>) -> Range<f64> {
-    let (low, high) = values.filter(|value| value.abs() < 1e300).fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)));
+    let (low, high) = values
+        .filter(|value| value.abs() < 1e300)
+        .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
+            (low.min(value), high.max(value))
+        });
     match high - low {
         width if width > 1e-9 * low.abs() && width > 1e-300 => low..high,
-        width if width >= 0.0 => low - (0.1 * low.abs()).max(1e-9)..high + (0.1 * low.abs()).max(if low == 0.0 { 1.0 } else { 1e-9 }),
+        width if width >= 0.0 => {
+            low - (0.1 * low.abs()).max(1e-9)
+                ..high + (0.1 * low.abs()).max(if low == 0.0 { 1.0 } else { 1e-9 })
+        }
         _ => 0.0..1.0,
     }
 }
@@ -173,12 +272,19 @@ fn span(axis: &Axis, values: impl Iterator<Item = f64>) -> Range<f64> {
 fn tick(axis: &Axis, span: &Range<f64>, at: f64) -> String {
     let is_whole = (at - at.round()).abs() < 1e-6;
     match (&axis.names[..], axis.is_logarithmic) {
-        ([_, ..], _) => axis.names.get(at.round() as usize).filter(|_| is_whole && at > -0.5).map(|name| short(name)).unwrap_or_default(),
+        ([_, ..], _) => axis
+            .names
+            .get(at.round() as usize)
+            .filter(|_| is_whole && at > -0.5)
+            .map(|name| short(name))
+            .unwrap_or_default(),
         (_, true) if span.end - span.start > 2.0 && !is_whole => String::new(),
         (_, true) => trimmed(format!("{:.1e}", 10f64.powf(at)).parse().unwrap_or(at)),
         _ if at.abs() < 1e-9 * (span.end - span.start) => "0".into(),
         // A narrow range far from zero needs more digits than a metric does.
-        _ if span.end - span.start < 0.01 * at.abs() => format!("{at:.8e}").parse::<f64>().unwrap_or(at).to_string(),
+        _ if span.end - span.start < 0.01 * at.abs() => {
+            format!("{at:.8e}").parse::<f64>().unwrap_or(at).to_string()
+        }
         _ => trimmed(at),
     }
 }
@@ -187,7 +293,14 @@ fn tick(axis: &Axis, span: &Range<f64>, at: f64) -> String {
 fn trimmed(value: f64) -> String {
     let text = number(value);
     let (digits, exponent) = text.split_at(text.find('e').unwrap_or(text.len()));
-    format!("{}{exponent}", if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { digits })
+    format!(
+        "{}{exponent}",
+        if digits.contains('.') {
+            digits.trim_end_matches('0').trim_end_matches('.')
+        } else {
+            digits
+        }
+    )
 }
 
 fn short(name: &str) -> String {

@@ -81,8 +81,17 @@ impl Figure {
         Self { scale: Some(label.into()), ..self }
     }
 
-    pub fn layer<M: Into<Mark>>(mut self, name: &str, colour: Option<usize>, marks: impl IntoIterator<Item = M>) -> Self {
-        self.layers.push(Layer { name: name.into(), colour, marks: marks.into_iter().map(Into::into).collect() });
+    pub fn layer<M: Into<Mark>>(
+        mut self,
+        name: &str,
+        colour: Option<usize>,
+        marks: impl IntoIterator<Item = M>,
+    ) -> Self {
+        self.layers.push(Layer {
+            name: name.into(),
+            colour,
+            marks: marks.into_iter().map(Into::into).collect(),
+        });
         self
     }
 }

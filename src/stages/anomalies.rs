@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::cluster::{CLUSTER, sizes};
 use super::contract::{
-    Compute, Gives, Input, Kind, Link, Output, Property, Reads, Report, Role, Shape, Stage, StageError, View,
+    Compute, Gives, Input, Kind, Link, Output, Property, Reads, Report, Role, Shape, Size, Stage,
+    StageError, View,
 };
 use super::split::FOLD;
 use crate::learn::detectors::{Detection, Evidence, LISTED, highest};
-use crate::learn::neighbors::nearest;
+use crate::learn::neighbors::{self, Neighbor, nearest};
 use crate::table::{RecordBatch, batch, counts, floats, texts};
 
 const CLUSTERS: Link = Link { key: "clusters", property: CLUSTER, kind: "cluster", features: true };
@@ -49,7 +50,10 @@ impl Stage for Anomalies {
         Reads {
             shape: Shape::Predictions,
             features: true,
-            properties: own.into_iter().chain(self.clusters.as_ref().map(|_| CLUSTERS.name())).collect(),
+            properties: own
+                .into_iter()
+                .chain(self.clusters.as_ref().map(|_| CLUSTERS.name()))
+                .collect(),
             properties_if_new: &["spread"],
             ..Reads::default()
         }
@@ -57,10 +61,25 @@ impl Stage for Anomalies {
 
     fn gives(&self) -> Gives {
         Gives {
-            tables: if self.clusters.is_some() { &["detectors", "communities", "sizes"] } else { &["detectors"] },
-            learned_properties: &["error", "anomalous", "score_spread", "score_community", "score_neighbors", "score_combined"],
+            tables: if self.clusters.is_some() {
+                &["detectors", "communities", "sizes"]
+            } else {
+                &["detectors"]
+            },
+            learned_properties: &[
+                "error",
+                "anomalous",
+                "score_spread",
+                "score_community",
+                "score_neighbors",
+                "score_combined",
+            ],
             ..Gives::default()
         }
+    }
+
+    fn memory(&self, size: Size) -> f64 {
+        neighbors::memory_needed(size.rows, size.features, LISTED) + 4.0 * size.other_bytes
     }
 
     fn role(&self) -> Role<'_> {
@@ -71,19 +90,25 @@ impl Stage for Anomalies {
 impl Compute for Anomalies {
     fn run(&self, input: &Input) -> Result<Output, StageError> {
         let (observed, predicted) = (input.numbers("observed")?, input.numbers("predicted")?);
-        let errors: Vec<f64> = observed.iter().zip(predicted).map(|(label, guess)| (guess - label).abs()).collect();
+        let errors: Vec<f64> =
+            observed.iter().zip(predicted).map(|(label, guess)| (guess - label).abs()).collect();
         let anomalous = highest(&errors, self.fraction);
         let has_spread = input.properties().any(|(name, _)| name == "spread");
         let spreads = has_spread.then(|| input.numbers("spread")).transpose()?;
-        let clusters = self.clusters.as_ref().map(|_| input.numbers(&CLUSTERS.name())).transpose()?;
-        let clusters: Option<Vec<u32>> = clusters.map(|labels| labels.iter().map(|&label| label as u32).collect());
+        let clusters =
+            self.clusters.as_ref().map(|_| input.numbers(&CLUSTERS.name())).transpose()?;
+        let clusters: Option<Vec<u32>> =
+            clusters.map(|labels| labels.iter().map(|&label| label as u32).collect());
         let features = input.matrix()?;
         let neighbors = input.host.of_features().kept("neighbors", || {
-            let rows = |list: Vec<crate::learn::neighbors::Neighbor>| list.iter().map(|near| near.index as u32).collect();
+            let rows = |list: Vec<Neighbor>| list.iter().map(|near| near.index as u32).collect();
             let lists = nearest(&features, LISTED).map_err(|error| error.to_string())?;
             Ok::<Vec<Vec<u32>>, String>(lists.into_iter().map(rows).collect())
         });
-        let neighbors = neighbors.as_ref().as_ref().map_err(|cause| StageError::data(cause, "the detectors need them"))?;
+        let neighbors = neighbors
+            .as_ref()
+            .as_ref()
+            .map_err(|cause| StageError::data(cause, "the detectors need them"))?;
         let evidence = Evidence {
             errors: &errors,
             folds: &input.categories(FOLD)?,
@@ -94,10 +119,16 @@ impl Compute for Anomalies {
         };
         let scores = evidence.scores()?;
 
-        let detections: Vec<Detection> = scores.iter().map(|(_, scores)| Detection::of(scores, &anomalous, TOP)).collect();
-        let mut report = Report::default().metric("anomalous", anomalous.iter().filter(|&&is| is).count());
+        let detections: Vec<Detection> =
+            scores.iter().map(|(_, scores)| Detection::of(scores, &anomalous, TOP)).collect();
+        let mut report =
+            Report::default().metric("anomalous", anomalous.iter().filter(|&&is| is).count());
+        report = report
+            .metric("auroc", detections.iter().map(|detection| detection.auroc).reduce(f64::max));
         for ((name, _), detection) in scores.iter().zip(&detections) {
-            report = report.metric(&format!("auroc_{name}"), detection.auroc).metric(&format!("recall_{name}"), detection.recall);
+            report = report
+                .metric(&format!("auroc_{name}"), detection.auroc)
+                .metric(&format!("recall_{name}"), detection.recall);
         }
         let columns = [
             ("detector", texts(scores.iter().map(|(name, _)| name))),
@@ -107,10 +138,17 @@ impl Compute for Anomalies {
         report = report.table("detectors", batch(scores.len(), columns));
         if let Some(clusters) = &clusters {
             let tallies = tally(clusters, &anomalous);
-            report = report.table("communities", by_community(&tallies)).table("sizes", by_size(&tallies));
+            report = report
+                .table("communities", by_community(&tallies))
+                .table("sizes", by_size(&tallies));
         }
-        let own = [Property::new("error", floats(errors)), Property::new("anomalous", counts(anomalous.into_iter().map(usize::from)))];
-        let scores = scores.into_iter().map(|(name, scores)| Property::new(&format!("score_{name}"), floats(scores)));
+        let own = [
+            Property::new("error", floats(errors)),
+            Property::new("anomalous", counts(anomalous.into_iter().map(usize::from))),
+        ];
+        let scores = scores
+            .into_iter()
+            .map(|(name, scores)| Property::new(&format!("score_{name}"), floats(scores)));
         let properties = own.into_iter().chain(scores).collect();
         Ok(Output { main: View { properties, ..View::default() }, report, ..Output::default() })
     }
@@ -127,7 +165,10 @@ struct Tally {
 fn tally(clusters: &[u32], anomalous: &[bool]) -> Vec<Tally> {
     let empty = |(cluster, size)| Tally { cluster, size, anomalous: 0 };
     let mut tallies: Vec<Tally> = sizes(clusters).into_iter().enumerate().map(empty).collect();
-    clusters.iter().zip(anomalous).for_each(|(&cluster, &is)| tallies[cluster as usize].anomalous += usize::from(is));
+    clusters
+        .iter()
+        .zip(anomalous)
+        .for_each(|(&cluster, &is)| tallies[cluster as usize].anomalous += usize::from(is));
     tallies.retain(|tally| tally.size > 0);
     tallies
 }

@@ -49,15 +49,24 @@ impl Groups {
 
     /// The smallest groups that keep both these and the `others` whole.
     pub fn joined(&self, others: &Self) -> Self {
-        let pairs = self.each().chain(others.each()).flat_map(|group| group.iter().map(|member| (group[0].1, member.1)));
+        let pairs = self
+            .each()
+            .chain(others.each())
+            .flat_map(|group| group.iter().map(|member| (group[0].1, member.1)));
         let (sources, targets): (Vec<u32>, Vec<u32>) = pairs.unzip();
-        Self::new(components(self.members.len(), &sources, &targets).into_iter().map(|label| Some(label.into())))
+        Self::new(
+            components(self.members.len(), &sources, &targets)
+                .into_iter()
+                .map(|label| Some(label.into())),
+        )
     }
 
     /// How many groups lie in more than one fold.
     pub fn parted_by(&self, folds: &[u32]) -> usize {
         let fold = |member: &(_, u32)| folds[member.1 as usize];
-        self.each().filter(|group| group.iter().any(|member| fold(member) != fold(&group[0]))).count()
+        self.each()
+            .filter(|group| group.iter().any(|member| fold(member) != fold(&group[0])))
+            .count()
     }
 
     /// Each row's fold; with fewer groups than folds, the last folds stay empty.
@@ -66,12 +75,24 @@ impl Groups {
     /// stratum and then the fewest of all, so lone rows even the folds out at the end. Groups of one
     /// size go in the order of a seeded hash of their ids, which depends on neither labels, features
     /// nor the order of the file.
-    pub fn deal(&self, ids: &StringArray, strata: Option<&[u32]>, folds: u32, seed: u64) -> Vec<u32> {
+    pub fn deal(
+        &self,
+        ids: &StringArray,
+        strata: Option<&[u32]>,
+        folds: u32,
+        seed: u64,
+    ) -> Vec<u32> {
         let key = *blake3::hash(&seed.to_le_bytes()).as_bytes();
-        let rank = |&(_, row): &(_, u32)| *blake3::keyed_hash(&key, ids.value(row as usize).as_bytes()).as_bytes();
-        let stratum = |group: &[(_, u32)]| strata.and_then(|strata| group.iter().map(|member| strata[member.1 as usize]).min());
+        let rank = |&(_, row): &(_, u32)| {
+            *blake3::keyed_hash(&key, ids.value(row as usize).as_bytes()).as_bytes()
+        };
+        let stratum = |group: &[(_, u32)]| {
+            strata.and_then(|strata| group.iter().map(|member| strata[member.1 as usize]).min())
+        };
         let mut groups: Vec<_> = self.each().collect();
-        groups.par_sort_by_cached_key(|group| (stratum(group), Reverse(group.len()), group.iter().map(rank).min()));
+        groups.par_sort_by_cached_key(|group| {
+            (stratum(group), Reverse(group.len()), group.iter().map(rank).min())
+        });
         let mut sizes: BinaryHeap<_> = (0..folds).map(|fold| Reverse((0, 0, fold))).collect();
         let mut assignment = vec![0; self.members.len()];
         for groups in groups.chunk_by(|a, b| stratum(a) == stratum(b)) {
@@ -82,7 +103,10 @@ impl Groups {
                 *in_all += group.len();
                 group.iter().for_each(|&(_, row)| assignment[row as usize] = *fold);
             }
-            sizes = sizes.into_iter().map(|Reverse((_, in_all, fold))| Reverse((0, in_all, fold))).collect();
+            sizes = sizes
+                .into_iter()
+                .map(|Reverse((_, in_all, fold))| Reverse((0, in_all, fold)))
+                .collect();
         }
         assignment
     }

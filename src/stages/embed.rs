@@ -5,11 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::contract::{
     BadParameter, Compute, FeatureFlow, Fitted, Gives, Input, Kind, Learner, Output, Reads, Report,
-    Role, Stage, StageError, View, decode_state, encode_state,
+    Role, Size, Stage, StageError, View, decode_state, encode_state,
 };
 use crate::learn::embedding::pca::{Pca, PcaParams};
 use crate::learn::embedding::sammon::{SammonParams, sammon};
 use crate::learn::embedding::tsne::{TsneParams, tsne};
+use crate::learn::neighbors;
 use crate::table::{Features, batch, counts, floats};
 
 /// Replaces the features by a few coordinates.
@@ -59,6 +60,19 @@ impl Stage for Embed {
         }
     }
 
+    fn memory(&self, size: Size) -> f64 {
+        let (rows, side) = (size.rows as f64, size.rows.min(size.features).min(2048) as f64);
+        match self {
+            Self::Pca(_) => {
+                size.matrix() * if size.in_fold { 1.0 } else { 0.25 } + 100.0 * side * side
+            }
+            Self::Sammon(_) => size.matrix() + 4.0 * rows.min(1e4).powi(2),
+            Self::Tsne(params) => {
+                neighbors::memory_needed(size.rows, size.features, 6 * params.perplexity as usize)
+            }
+        }
+    }
+
     fn role(&self) -> Role<'_> {
         match self {
             Self::Pca(params) => Role::Learn(params),
@@ -88,7 +102,12 @@ impl Learner for PcaParams {
         Ok(Fitted { state: encode_state(&pca), report })
     }
 
-    fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError> { Ok(coordinates("pc", input.rows(), decode_state::<Pca>(state)?.transform(&input.features().matrix())))
+    fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError> {
+        Ok(coordinates(
+            "pc",
+            input.rows(),
+            decode_state::<Pca>(state)?.transform(&input.features().matrix()),
+        ))
     }
 
     fn stores_output(&self) -> bool {

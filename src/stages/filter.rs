@@ -54,6 +54,10 @@ impl Stage for Filter {
         Gives::default()
     }
 
+    fn is_quick(&self) -> bool {
+        true
+    }
+
     fn role(&self) -> Role<'_> {
         Role::Compute(self)
     }

@@ -6,10 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{
-    FeatureFlow, Fitted, Gives, Input, Kind, Learner, Reads, Report, Role, Stage, StageError,
+    FeatureFlow, Fitted, Gives, Input, Kind, Learner, Reads, Report, Role, Size, Stage, StageError,
     decode_state, encode_state,
 };
 use crate::learn::genetic::{Generation, GeneticParams, ScoreMemo, select_features};
+use crate::learn::neighbors;
 use crate::table::{Features, RecordBatch, batch, counts, floats};
 
 /// How much of a search an interruption can lose, besides the generation under way.
@@ -43,6 +44,14 @@ impl Stage for GaSelect {
 
     fn gives(&self) -> Gives {
         Gives { features: FeatureFlow::Learned, tables: &["history"], ..Gives::default() }
+    }
+
+    /// Each thread searches on a mask of about half the features.
+    fn memory(&self, size: Size) -> f64 {
+        let searches = rayon::current_num_threads().min(self.search.population) as f64;
+        2.0 * size.matrix()
+            + searches
+                * neighbors::memory_needed(size.rows, size.features / 2, self.search.neighbors)
     }
 
     fn role(&self) -> Role<'_> {
@@ -84,7 +93,12 @@ impl Learner for GaSelect {
         Ok(Fitted { state: encode_state(&selection.columns), report })
     }
 
-    fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError> { Ok(input.features().select(&decode_state::<Vec<usize>>(state)?))
+    fn shares_columns(&self) -> bool {
+        true
+    }
+
+    fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError> {
+        Ok(input.features().select(&decode_state::<Vec<usize>>(state)?))
     }
 }
 

@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{
-    Compute, Gives, Input, Kind, Output, Reads, Report, Role, Stage, StageError,
+    Compute, Gives, Input, Kind, Output, Reads, Report, Role, Size, Stage, StageError,
 };
 use crate::learn::gamma::{GammaTest, gamma_test, m_test};
+use crate::learn::neighbors;
 use crate::table::{RecordBatch, batch, counts, floats};
 use crate::wording::count;
 
@@ -65,6 +66,10 @@ impl Stage for Gamma {
             tables: if self.steps().is_some() { &["curve", "m_test"] } else { &["curve"] },
             ..Gives::default()
         }
+    }
+
+    fn memory(&self, size: Size) -> f64 {
+        neighbors::memory_needed(size.rows, size.features, self.neighbors)
     }
 
     fn role(&self) -> Role<'_> {

@@ -9,7 +9,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{
-    BadParameter, Compute, EDGES, Gives, Input, Kind, Output, Reads, Report, Role, Shape, Stage, StageError, View};
+    BadParameter, Compute, EDGES, Gives, Input, Kind, Output, Reads, Report, Role, Shape, Size,
+    Stage, StageError, View,
+};
 use crate::learn::communities::components;
 use crate::learn::neighbors::{self, Edge, PairSample};
 use crate::learn::{LearnError, Matrix};
@@ -42,7 +44,9 @@ impl Kind for Graph {
 }
 
 impl Stage for Graph {
-    fn version(&self) -> u32 { 2 }
+    fn version(&self) -> u32 {
+        2
+    }
 
     fn reads(&self) -> Reads {
         Reads { features: true, ..Reads::default() }
@@ -50,6 +54,13 @@ impl Stage for Graph {
 
     fn gives(&self) -> Gives {
         Gives { shape: Shape::Graph, tables: &["components", EDGES], ..Gives::default() }
+    }
+
+    /// The edges within a threshold are not known yet. They are checked once a sample tells their number.
+    fn memory(&self, size: Size) -> f64 {
+        size.matrix()
+            + neighbors::memory_needed(size.rows, size.features, 0)
+            + size.rows as f64 * self.neighbors.unwrap_or(60) as f64 * BYTES_AN_EDGE
     }
 
     fn role(&self) -> Role<'_> {
@@ -72,9 +83,16 @@ impl Compute for Graph {
         let report = describe(&sizes, &edges, Report::default().metric("edges", edges.num_rows()));
         sizes.sort_unstable();
         let alike: Vec<&[usize]> = sizes.chunk_by(|a, b| a == b).collect();
-        let columns = [("size", counts(alike.iter().map(|alike| alike[0]))), ("components", counts(alike.iter().map(|alike| alike.len())))];
+        let columns = [
+            ("size", counts(alike.iter().map(|alike| alike[0]))),
+            ("components", counts(alike.iter().map(|alike| alike.len()))),
+        ];
         let report = report.table("components", batch(alike.len(), columns));
-        Ok(Output { main: View { edges: Some(edges), ..View::default() }, report, ..Output::default() })
+        Ok(Output {
+            main: View { edges: Some(edges), ..View::default() },
+            report,
+            ..Output::default()
+        })
     }
 }
 
@@ -98,7 +116,11 @@ pub fn describe(sizes: &[usize], edges: &RecordBatch, report: Report) -> Report 
 }
 
 fn check_memory(edges: f64, remedy: &str) -> Result<(), StageError> {
-    StageError::check_memory(|| format!("a graph of about {edges:.1e} edges"), edges * BYTES_AN_EDGE, remedy)
+    StageError::check_memory(
+        || format!("a graph of about {edges:.1e} edges"),
+        edges * BYTES_AN_EDGE,
+        remedy,
+    )
 }
 
 /// The widest search so far of these features.
@@ -113,12 +135,16 @@ struct Searched {
 fn within(input: &Input, features: &Matrix, threshold: f64) -> Result<RecordBatch, StageError> {
     let derived = input.host.of_features();
     let sample = derived.get(&"sample", || (PairSample::draw(features), 8 * features.rows()));
-    let check = |threshold| check_memory(sample.edges_within(threshold), "lower `threshold`, or use `neighbors`");
+    let check = |threshold| {
+        check_memory(sample.edges_within(threshold), "lower `threshold`, or use `neighbors`")
+    };
     check(threshold)?;
     let swept = input.host.swept("threshold").into_iter().filter_map(|value| value.as_f64());
     let widest = swept.filter(|&other| check(other).is_ok()).fold(threshold, f64::max);
     let search = || -> Result<Searched, LearnError> {
-        if let Some(earlier) = derived.stored::<Searched>("edges").filter(|earlier| earlier.threshold >= widest) {
+        if let Some(earlier) =
+            derived.stored::<Searched>("edges").filter(|earlier| earlier.threshold >= widest)
+        {
             return Ok(earlier);
         }
         tracing::debug!("searching for pairs within {widest}");
@@ -143,5 +169,8 @@ fn edge_table<'a>(edges: impl Iterator<Item = &'a Edge>) -> RecordBatch {
         Arc::new(UInt32Array::from(rows))
     };
     let count = sources.len();
-    batch(count, [("source", rows(sources)), ("target", rows(targets)), ("distance", floats(distances))])
+    batch(
+        count,
+        [("source", rows(sources)), ("target", rows(targets)), ("distance", floats(distances))],
+    )
 }

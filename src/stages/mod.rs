@@ -20,6 +20,7 @@ mod registry;
 mod split;
 mod zscore;
 
+pub(crate) use registry::schema_of;
 pub use registry::{KindEntry, Registry};
 
 impl Default for Registry {
@@ -34,6 +35,11 @@ impl Default for Registry {
             .with::<gamma::Gamma>()
             .with::<ga_select::GaSelect>()
             .with::<embed::Embed>()
-            .with::<graph::Graph>().with::<cluster::Cluster>().with::<split::Split>().with::<cv_train::CvTrain>().with::<anomalies::Anomalies>().with::<command::Command>()
+            .with::<graph::Graph>()
+            .with::<cluster::Cluster>()
+            .with::<split::Split>()
+            .with::<cv_train::CvTrain>()
+            .with::<anomalies::Anomalies>()
+            .with::<command::Command>()
     }
 }

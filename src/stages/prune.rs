@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{
-    FeatureFlow, Fitted, Gives, Input, Kind, Learner, Reads, Report, Role, Stage, StageError,
+    FeatureFlow, Fitted, Gives, Input, Kind, Learner, Reads, Report, Role, Size, Stage, StageError,
     decode_state, encode_state,
 };
 use crate::learn::Subset;
@@ -39,6 +39,18 @@ impl Stage for Prune {
 
     fn gives(&self) -> Gives {
         Gives { features: FeatureFlow::Learned, tables: &["dropped"], ..Gives::default() }
+    }
+
+    fn memory(&self, size: Size) -> f64 {
+        if self.params.max_correlation.is_some() {
+            8.0 * (size.features as f64).powi(2)
+        } else {
+            0.0
+        }
+    }
+
+    fn is_quick(&self) -> bool {
+        self.params.max_correlation.is_none()
     }
 
     fn role(&self) -> Role<'_> {
@@ -93,6 +105,10 @@ impl Learner for Prune {
             })
             .table("dropped", dropped_table(input, &verdicts));
         Ok(Fitted { state: encode_state(&state), report })
+    }
+
+    fn shares_columns(&self) -> bool {
+        true
     }
 
     fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError> {

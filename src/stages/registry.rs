@@ -15,8 +15,8 @@ pub struct KindEntry {
     pub name: &'static str,
     pub takes_input: bool,
     pub takes_target: bool,
-pub links: &'static [Link],
-pub tunes: bool,
+    pub links: &'static [Link],
+    pub tunes: bool,
     schema: OnceLock<Value>,
     make_schema: fn() -> Value,
     build: fn(Map<String, Value>, &Path) -> Result<Built, BadParameter>,
@@ -28,7 +28,12 @@ impl KindEntry {
         self.schema.get_or_init(self.make_schema)
     }
 
-    pub(crate) fn build(&self, parameters: Map<String, Value>, folder: &Path) -> Result<Built, BadParameter> { (self.build)(parameters, folder)
+    pub(crate) fn build(
+        &self,
+        parameters: Map<String, Value>,
+        folder: &Path,
+    ) -> Result<Built, BadParameter> {
+        (self.build)(parameters, folder)
     }
 }
 
@@ -49,10 +54,10 @@ impl Registry {
             name: K::NAME,
             takes_input: K::TAKES_INPUT,
             takes_target: K::TAKES_TARGET,
-links: K::LINKS,
-tunes: K::TUNES,
+            links: K::LINKS,
+            tunes: K::TUNES,
             schema: OnceLock::new(),
-            make_schema: schema::<K>,
+            make_schema: schema_of::<K>,
             build: build::<K>,
         });
         self
@@ -67,7 +72,7 @@ tunes: K::TUNES,
     }
 }
 
-fn schema<K: Kind>() -> Value {
+pub(crate) fn schema_of<K: schemars::JsonSchema>() -> Value {
     let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
     settings.into_generator().into_root_schema_for::<K>().to_value()
 }
@@ -77,7 +82,7 @@ fn build<K: Kind>(parameters: Map<String, Value>, folder: &Path) -> Result<Built
         |error: serde_json::Error| BadParameter { key: "kind", message: error.to_string() };
     let mut stage: K = serde_json::from_value(parameters.into()).map_err(unreadable)?;
     stage.locate(folder);
-stage.settle()?;
+    stage.settle()?;
     let keyed = serde_json::to_value(&stage).map_err(unreadable)?;
     Ok((Box::new(stage), keyed))
 }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cluster::{CLUSTER, sizes};
 use super::contract::{
-    Compute, Gives, Input, Kind, Output, Property, Reads, Report, Role, RowFault, Stage, StageError, View,
+    Compute, Gives, Input, Kind, Output, Property, Reads, Report, Role, RowFault, Stage,
+    StageError, View,
 };
 use super::dealing::Groups;
 use crate::chem::scaffold;
@@ -94,6 +95,10 @@ impl Stage for Split {
         Gives { tables: &["folds"], learned_properties: &[FOLD], ..Gives::default() }
     }
 
+    fn is_quick(&self) -> bool {
+        true
+    }
+
     fn role(&self) -> Role<'_> {
         Role::Compute(self)
     }
@@ -103,7 +108,9 @@ impl Compute for Split {
     fn run(&self, input: &Input) -> Result<Output, StageError> {
         let folds = match self {
             Self::Random(dealing) => dealing.deal(input, None)?,
-            Self::Stratified(ByCluster { by, dealing }) => dealing.deal(input, Some(&input.categories(by)?))?,
+            Self::Stratified(ByCluster { by, dealing }) => {
+                dealing.deal(input, Some(&input.categories(by)?))?
+            }
             Self::Grouped(ByCluster { by, dealing }) => {
                 let clusters = input.categories(by)?.into_iter().map(u64::from);
                 dealing.deal_whole(input, clusters.collect(), "cluster")?
@@ -117,7 +124,12 @@ impl Compute for Split {
             .metric("folds", sizes.len())
             .metric("smallest", sizes.iter().copied().min())
             .metric("largest", sizes.iter().copied().max())
-            .note_if(parted > 0, || format!("the repeats of {} lie in several folds, so scores may flatter", count(parted, "molecule")))
+            .note_if(parted > 0, || {
+                format!(
+                    "the repeats of {} lie in several folds, so scores may flatter",
+                    count(parted, "molecule")
+                )
+            })
             .table("folds", batch(sizes.len(), columns));
         let properties = vec![Property::new(FOLD, counts(folds.iter().map(|&fold| fold as usize)))];
         Ok(Output { main: View { properties, ..View::default() }, report, ..Output::default() })
@@ -134,28 +146,46 @@ impl Dealing {
         let Self { folds, .. } = self;
         Err(match input.rows() {
             rows if rows < *folds as usize => StageError::data(
-                format!("cross-validation with {folds} folds needs at least {folds} rows, and there are {rows}"),
+                format!(
+                    "cross-validation with {folds} folds needs at least {folds} rows, and there are {rows}"
+                ),
                 "lower `folds`, or load more molecules",
             ),
             rows => StageError::data(
-                format!("repeats of a molecule share a fold, and the {rows} rows hold {} for {folds} folds", count(repeats.count(), "distinct molecule")),
+                format!(
+                    "repeats of a molecule share a fold, and the {rows} rows hold {} for {folds} folds",
+                    count(repeats.count(), "distinct molecule")
+                ),
                 "lower `folds`, load more molecules, or set group_repeats = false",
             ),
         })
     }
 
     /// The same, with rows of equal labels kept together.
-    fn deal_whole(&self, input: &Input, labels: Vec<u64>, noun: &str) -> Result<Vec<u32>, StageError> {
+    fn deal_whole(
+        &self,
+        input: &Input,
+        labels: Vec<u64>,
+        noun: &str,
+    ) -> Result<Vec<u32>, StageError> {
         let groups = Groups::new(labels.into_iter().map(Some)).joined(&self.repeats(input));
         if groups.count() < self.folds as usize {
-            let cause = format!("the rows form {}, too few for {} folds", count(groups.count(), noun), self.folds);
+            let cause = format!(
+                "the rows form {}, too few for {} folds",
+                count(groups.count(), noun),
+                self.folds
+            );
             return Err(StageError::data(cause, "lower `folds`, or choose another method"));
         }
         Ok(groups.deal(input.ids(), None, self.folds, self.split_seed))
     }
 
     fn repeats(&self, input: &Input) -> std::sync::Arc<Groups> {
-        if self.group_repeats { Groups::of_repeats(input) } else { Groups::new(vec![None; input.rows()]).into() }
+        if self.group_repeats {
+            Groups::of_repeats(input)
+        } else {
+            Groups::new(vec![None; input.rows()]).into()
+        }
     }
 }
 
@@ -177,10 +207,18 @@ fn scaffolds(input: &Input) -> Result<Vec<u64>, StageError> {
         Ok(scaffold) => rayon::iter::Either::Left(scaffold),
         Err(error) => rayon::iter::Either::Right(RowFault { row, reason: error.to_string() }),
     };
-    let (scaffolds, faults): (Vec<u64>, Vec<RowFault>) = (0..input.rows()).into_par_iter().partition_map(of_row);
+    let (scaffolds, faults): (Vec<u64>, Vec<RowFault>) =
+        (0..input.rows()).into_par_iter().partition_map(of_row);
     if faults.is_empty() {
         return Ok(scaffolds);
     }
-    let cause = format!("{} no scaffold", count(faults.len(), "molecule") + if faults.len() == 1 { " has" } else { " have" });
-    Err(StageError::rows(cause, "take the input from a `featurize` stage with on_invalid = \"skip\"", faults))
+    let cause = format!(
+        "{} no scaffold",
+        count(faults.len(), "molecule") + if faults.len() == 1 { " has" } else { " have" }
+    );
+    Err(StageError::rows(
+        cause,
+        "take the input from a `featurize` stage with on_invalid = \"skip\"",
+        faults,
+    ))
 }

@@ -1,11 +1,10 @@
 //! `zscore`: every feature to mean 0 and standard deviation 1.
 
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{
-    FeatureFlow, Fitted, Gives, Input, Kind, Learner, Reads, Report, Role, Stage, StageError,
+    FeatureFlow, Fitted, Gives, Input, Kind, Learner, Reads, Report, Role, Size, Stage, StageError,
     decode_state, encode_state,
 };
 use crate::learn::matrix::is_finite;
@@ -32,6 +31,14 @@ impl Stage for Zscore {
 
     fn gives(&self) -> Gives {
         Gives { features: FeatureFlow::Learned, ..Gives::default() }
+    }
+
+    fn memory(&self, size: Size) -> f64 {
+        if size.in_fold { 0.0 } else { size.matrix() }
+    }
+
+    fn is_quick(&self) -> bool {
+        true
     }
 
     fn role(&self) -> Role<'_> {
@@ -64,7 +71,13 @@ impl Learner for Zscore {
     fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError> {
         let features = input.features();
         StageError::check_memory(
-            || format!("{} rows of {} features and their z-scores", features.rows(), features.width()),
+            || {
+                format!(
+                    "{} rows of {} features and their z-scores",
+                    features.rows(),
+                    features.width()
+                )
+            },
             16.0 * features.rows() as f64 * features.width() as f64,
             "take a sample with a `filter` stage",
         )?;

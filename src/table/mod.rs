@@ -114,7 +114,11 @@ pub fn take(table: &RecordBatch, rows: &[u32]) -> RecordBatch {
 
 /// Named tables of the same rows as one. Columns that clash get their table's name in front.
 pub fn side_by_side(tables: &[(&str, RecordBatch)]) -> RecordBatch {
-    let columns = || tables.iter().flat_map(|(owner, table)| named_columns(table).map(move |column| (owner, column)));
+    let columns = || {
+        tables
+            .iter()
+            .flat_map(|(owner, table)| named_columns(table).map(move |column| (owner, column)))
+    };
     let mut uses: HashMap<&str, usize> = HashMap::new();
     columns().for_each(|(_, (name, _))| *uses.entry(name).or_default() += 1);
     let mut taken = HashSet::new();

@@ -50,10 +50,13 @@ impl GeometryList {
     pub fn find_flaws(&mut self, smiles: Option<&StringArray>) {
         let mut start = 0;
         for (row, (&atoms, flaw)) in self.atom_counts.iter().zip(&mut self.flaws).enumerate() {
-            let (atomic_numbers, positions) = (&self.atomic_numbers[start..][..atoms], &self.positions[start..][..atoms]);
-            let smiles = smiles.filter(|smiles| smiles.is_valid(row)).map(|smiles| smiles.value(row));
+            let (atomic_numbers, positions) =
+                (&self.atomic_numbers[start..][..atoms], &self.positions[start..][..atoms]);
+            let smiles =
+                smiles.filter(|smiles| smiles.is_valid(row)).map(|smiles| smiles.value(row));
             if *flaw == 0 && atoms > 0 {
-                *flaw = Flaw::find(&Geometry { atomic_numbers, positions, flaw: None }, smiles).map_or(0, |flaw| flaw as u8);
+                *flaw = Flaw::find(&Geometry { atomic_numbers, positions, flaw: None }, smiles)
+                    .map_or(0, |flaw| flaw as u8);
             }
             start += atoms;
         }
@@ -71,7 +74,8 @@ const SMILES: usize = 3;
 
 impl Structures {
     pub fn new(rows: usize, geometries: Option<GeometryList>, smiles: Option<ArrayRef>) -> Self {
-        let GeometryList { atom_counts, atomic_numbers, positions, flaws } = geometries.unwrap_or_else(|| GeometryList::none(rows));
+        let GeometryList { atom_counts, atomic_numbers, positions, flaws } =
+            geometries.unwrap_or_else(|| GeometryList::none(rows));
         let list = |values: ArrayRef, per_atom: usize| -> ArrayRef {
             let item = Arc::new(Field::new_list_field(values.data_type().clone(), false));
             let offsets =
@@ -100,7 +104,9 @@ impl Structures {
     pub fn known(&self) -> RecordBatch {
         let has_smiles = (0..self.rows()).any(|row| self.smiles(row).is_some());
         let has_atoms = (0..self.rows()).any(|row| self.geometry(row).is_some());
-        let known = [(SMILES, has_smiles), (ATOMIC_NUMBERS, has_atoms), (POSITIONS, has_atoms)].into_iter().filter(|column| column.1);
+        let known = [(SMILES, has_smiles), (ATOMIC_NUMBERS, has_atoms), (POSITIONS, has_atoms)]
+            .into_iter()
+            .filter(|column| column.1);
         self.0.project(&known.map(|column| column.0).collect::<Vec<_>>()).expect("its own columns")
     }
 

@@ -14,15 +14,26 @@ const SHA256: &str = "sha256:5d8c676dc3d367e0d4acc1ab1610bf1e3c6c62f03f997b49c54
 
 /// Serves [`BODY`], but only its start under `/cut`, and counts the requests.
 fn serve() -> (String, Arc<AtomicUsize>) {
-    let (listener, requests) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicUsize::new(0)));
-    let (address, counter) = (format!("http://{}", listener.local_addr().unwrap()), requests.clone());
+    let (listener, requests) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicUsize::new(0)));
+    let (address, counter) =
+        (format!("http://{}", listener.local_addr().unwrap()), requests.clone());
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            let head: Vec<String> = BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let head: Vec<String> = BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+                .collect();
             counter.fetch_add(1, Ordering::SeqCst);
             let status = if head[0].contains("/gone") { "404 Not Found" } else { "200 OK" };
             let sent = if head[0].contains("/cut") { &BODY[..9] } else { BODY };
-            write!(stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{sent}", BODY.len()).ok();
+            write!(
+                stream,
+                "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{sent}",
+                BODY.len()
+            )
+            .ok();
         }
     });
     (address, requests)
@@ -44,14 +55,21 @@ fn a_file_is_fetched_once_and_a_copy_of_it_reruns_nothing() {
     }
     assert_eq!(study.write("copy.csv", BODY).run(&["molecules.path=copy.csv"]).ran(), NOTHING);
     let excluding = ["molecules.path=copy.csv", &format!("molecules.exclude_url={address}/ids")];
-    assert_eq!(study.write("copy.csv", format!("{BODY}c,3\n")).run(&excluding).metric("molecules", "rows"), 1.0);
+    assert_eq!(
+        study.write("copy.csv", format!("{BODY}c,3\n")).run(&excluding).metric("molecules", "rows"),
+        1.0
+    );
 }
 
 #[test]
 fn a_failed_download_leaves_nothing_and_says_how_to_use_a_copy() {
     let (address, _) = serve();
     let wrong = format!("molecules.checksum=md5:{}", "0".repeat(32));
-    for (name, sets, cause) in [("cut.csv", &[][..], "cannot download"), ("gone.csv?token=secret", &[], "404"), ("m.csv", &[&wrong[..]], &MD5[4..])] {
+    for (name, sets, cause) in [
+        ("cut.csv", &[][..], "cannot download"),
+        ("gone.csv?token=secret", &[], "404"),
+        ("m.csv", &[&wrong[..]], &MD5[4..]),
+    ] {
         let study = study_of(&format!("{address}/{name}"));
         let outcome = study.try_run(sets).refused(1, &[cause, "--set molecules.path=FILE"]);
         assert!(!outcome.stderr.contains("secret"));

@@ -43,33 +43,71 @@ fraction = 0.1
 #[test]
 fn edges_are_the_pairs_within_the_threshold_and_a_lower_one_needs_no_search() {
     let (study, rows) = (Study::new(STUDY), measurements(90));
-    let distance = |a: usize, b: usize| ((rows[a][0] - rows[b][0]).powi(2) + (rows[a][1] - rows[b][1]).powi(2)).sqrt();
+    let distance = |a: usize, b: usize| {
+        ((rows[a][0] - rows[b][0]).powi(2) + (rows[a][1] - rows[b][1]).powi(2)).sqrt()
+    };
     for (threshold, searches) in [(0.15, 1), (0.1, 0), (0.2, 1)] {
         let set = format!("similar.threshold={threshold}");
-        let log = study.moldag(&["run", "pipeline.toml", "similar", "-v", "--set", &set]).succeeded().stderr;
+        let log = study
+            .moldag(&["run", "pipeline.toml", "similar", "-v", "--set", &set])
+            .succeeded()
+            .stderr;
         assert_eq!(log.matches("searching for pairs").count(), searches);
-        let pairs = (0..90).flat_map(|a| (a + 1..90).map(move |b| (a, b))).filter(|&(a, b)| distance(a, b) < threshold);
-        let expected: Vec<_> = pairs.map(|(a, b)| ((format!("m{a}"), format!("m{b}")), distance(a, b))).collect();
+        let pairs = (0..90)
+            .flat_map(|a| (a + 1..90).map(move |b| (a, b)))
+            .filter(|&(a, b)| distance(a, b) < threshold);
+        let expected: Vec<_> =
+            pairs.map(|(a, b)| ((format!("m{a}"), format!("m{b}")), distance(a, b))).collect();
         let edges = study.export("similar.edges", &[&set]);
         let ends = texts(&edges, "source").into_iter().zip(texts(&edges, "target"));
         assert_eq!(ends.zip(numbers(&edges, "distance")).collect::<Vec<_>>(), expected);
     }
-    let sweep = study.moldag(&["run", "pipeline.toml", "groups", "-v", "--set", "similar.threshold={sweep=[0.3,0.4,0.25]}"]).succeeded();
+    let sweep = study
+        .moldag(&[
+            "run",
+            "pipeline.toml",
+            "groups",
+            "-v",
+            "--set",
+            "similar.threshold={sweep=[0.3,0.4,0.25]}",
+        ])
+        .succeeded();
     assert_eq!(sweep.stderr.matches("searching for pairs").count(), 1);
-    assert!(sweep.stdout.lines().any(|line| ["threshold", "clusters", "mean_degree", "largest_component"].iter().all(|word| line.contains(word))));
+    assert!(sweep.stdout.lines().any(|line| {
+        ["threshold", "clusters", "mean_degree", "largest_component"]
+            .iter()
+            .all(|word| line.contains(word))
+    }));
 }
 
 #[test]
 fn the_summary_and_the_links_count_what_the_tables_hold() {
     let study = Study::new(STUDY);
-    let (clusters, summary) = (numbers(&study.export("groups", &[]), "cluster"), study.export("groups.summary", &[]));
-    let of_first: Vec<f64> = measurements(90).iter().zip(&clusters).filter(|(_, cluster)| **cluster == 0.0).map(|(row, _)| row[4]).collect();
+    let (clusters, summary) =
+        (numbers(&study.export("groups", &[]), "cluster"), study.export("groups.summary", &[]));
+    let of_first: Vec<f64> = measurements(90)
+        .iter()
+        .zip(&clusters)
+        .filter(|(_, cluster)| **cluster == 0.0)
+        .map(|(row, _)| row[4])
+        .collect();
     assert_eq!(numbers(&summary, "size")[0], of_first.len() as f64);
-    assert_close(&numbers(&summary, "y_mean")[..1], &[of_first.iter().sum::<f64>() / of_first.len() as f64], 1e-12);
+    assert_close(
+        &numbers(&summary, "y_mean")[..1],
+        &[of_first.iter().sum::<f64>() / of_first.len() as f64],
+        1e-12,
+    );
     let edges = study.export("similar.edges", &[]);
     let cluster = |id: &String| clusters[id[1..].parse::<usize>().unwrap()];
-    let across = texts(&edges, "source").iter().zip(&texts(&edges, "target")).filter(|(a, b)| cluster(a) != cluster(b)).count();
-    assert_eq!(numbers(&study.export("groups.links", &[]), "edges").iter().sum::<f64>(), across as f64);
+    let across = texts(&edges, "source")
+        .iter()
+        .zip(&texts(&edges, "target"))
+        .filter(|(a, b)| cluster(a) != cluster(b))
+        .count();
+    assert_eq!(
+        numbers(&study.export("groups.links", &[]), "edges").iter().sum::<f64>(),
+        across as f64
+    );
 }
 
 #[test]
@@ -81,10 +119,15 @@ fn stratified_folds_share_each_cluster_and_grouped_ones_keep_it_whole() {
         let folds = numbers(&study.export("model", &[&set]), "fold");
         assert_eq!(folds, numbers(&study.export("parts", &[&set]), "fold"));
         let mut counts: HashMap<u64, [usize; 3]> = HashMap::new();
-        clusters.iter().zip(&folds).for_each(|(&cluster, &fold)| counts.entry(cluster as u64).or_default()[fold as usize] += 1);
+        clusters.iter().zip(&folds).for_each(|(&cluster, &fold)| {
+            counts.entry(cluster as u64).or_default()[fold as usize] += 1
+        });
         for mut counts in counts.into_values() {
             counts.sort_unstable();
-            assert!(if method == "grouped" { counts[1] == 0 } else { counts[2] - counts[0] <= 1 }, "{method}: {counts:?}");
+            assert!(
+                if method == "grouped" { counts[1] == 0 } else { counts[2] - counts[0] <= 1 },
+                "{method}: {counts:?}"
+            );
         }
     }
 }
@@ -93,8 +136,12 @@ fn stratified_folds_share_each_cluster_and_grouped_ones_keep_it_whole() {
 fn a_split_is_matched_by_id_and_must_cover_the_model() {
     let some = "[stages.some]\nkind = 'filter'\ninput = 'features'\nwhere = 'c > 0.3'\n";
     let study = Study::new(&(STUDY.to_string() + some));
-    let (all, model) = (numbers(&study.export("parts", &[]), "fold"), study.export("model", &["model.input=some"]));
-    let expected: Vec<f64> = texts(&model, "id").iter().map(|id| all[id[1..].parse::<usize>().unwrap()]).collect();
+    let (all, model) = (
+        numbers(&study.export("parts", &[]), "fold"),
+        study.export("model", &["model.input=some"]),
+    );
+    let expected: Vec<f64> =
+        texts(&model, "id").iter().map(|id| all[id[1..].parse::<usize>().unwrap()]).collect();
     assert_eq!(numbers(&model, "fold"), expected);
     study.try_run(&["similar.input=some"]).refused(1, &["`parts` lacks", "molecules of its input"]);
     study.try_run(&["model.split=groups"]).refused(2, &["must name a `split` stage"]);
@@ -103,10 +150,17 @@ fn a_split_is_matched_by_id_and_must_cover_the_model() {
 
 #[test]
 fn molecules_with_one_scaffold_share_a_fold() {
-    let study = Study::new("[stages.m]\nkind = 'load'\npath = 'm.xyz'\n[stages.parts]\nkind = 'split'\ninput = 'm'\nmethod = 'scaffold'\nfolds = 3");
+    let study = Study::new(
+        "[stages.m]\nkind = 'load'\npath = 'm.xyz'\n[stages.parts]\nkind = 'split'\ninput = 'm'\nmethod = 'scaffold'\nfolds = 3",
+    );
     let smiles = texts(&study.write("m.xyz", embedded_frames(200)).export("m", &[]), "smiles");
     let folds = numbers(&study.export("parts", &[]), "fold");
-    let of_chains: HashSet<u64> = smiles.iter().zip(&folds).filter(|(smiles, _)| !smiles.contains('1')).map(|(_, &fold)| fold as u64).collect();
+    let of_chains: HashSet<u64> = smiles
+        .iter()
+        .zip(&folds)
+        .filter(|(smiles, _)| !smiles.contains('1'))
+        .map(|(_, &fold)| fold as u64)
+        .collect();
     assert_eq!((of_chains.len(), folds.iter().copied().fold(0.0, f64::max)), (1, 2.0));
 }
 
@@ -114,15 +168,28 @@ fn molecules_with_one_scaffold_share_a_fold() {
 fn anomalies_are_the_largest_errors_and_every_detector_is_scored() {
     let study = Study::new(STUDY);
     let (model, worst) = (study.export("model", &[]), study.export("worst", &[]));
-    let errors: Vec<f64> = numbers(&model, "observed").iter().zip(numbers(&model, "predicted")).map(|(a, b)| (a - b).abs()).collect();
-    let is_worst = |error: &f64| f64::from(errors.iter().filter(|other| *other > error).count() < 9);
+    let errors: Vec<f64> = numbers(&model, "observed")
+        .iter()
+        .zip(numbers(&model, "predicted"))
+        .map(|(a, b)| (a - b).abs())
+        .collect();
+    let is_worst =
+        |error: &f64| f64::from(errors.iter().filter(|other| *other > error).count() < 9);
     assert_eq!(numbers(&worst, "anomalous"), errors.iter().map(is_worst).collect::<Vec<_>>());
     assert_eq!(numbers(&worst, "score_spread"), numbers(&model, "spread"));
     assert!(numbers(&model, "spread").iter().all(|&spread| spread > 0.0));
-    assert_eq!(texts(&study.export("worst.detectors", &[]), "detector"), ["spread", "community", "neighbors", "combined"]);
+    assert_eq!(
+        texts(&study.export("worst.detectors", &[]), "detector"),
+        ["spread", "community", "neighbors", "combined"]
+    );
     assert_eq!(numbers(&study.export("worst.sizes", &[]), "anomalous").iter().sum::<f64>(), 9.0);
-    let scored: Vec<_> = numbers(&worst, "score_combined").into_iter().zip(numbers(&worst, "anomalous")).collect();
+    let scored: Vec<_> =
+        numbers(&worst, "score_combined").into_iter().zip(numbers(&worst, "anomalous")).collect();
     let with = |flag: f64| scored.iter().filter(move |row| row.1 == flag).map(|row| row.0);
     let wins = with(1.0).flat_map(|high| with(0.0).filter(move |&low| high > low)).count();
-    assert_close(&[study.run(&[]).metric("worst", "auroc_combined")], &[wins as f64 / (9.0 * 81.0)], 1e-12);
+    assert_close(
+        &[study.run(&[]).metric("worst", "auroc_combined")],
+        &[wins as f64 / (9.0 * 81.0)],
+        1e-12,
+    );
 }

@@ -46,10 +46,10 @@ fn base(name: &str) -> &'static str {
         "cv-train" => "folds = 2",
         "mlp" => "epochs = 2",
         "leader" => "threshold = 20",
-"graph" => "threshold = 20",
-"random" | "stratified" | "grouped" | "scaffold" => "folds = 2",
-"command" => "run = ['cp', '{input}', '{output}']",
-"column" =>  "column = 'cluster'",
+        "graph" => "threshold = 20",
+        "random" | "stratified" | "grouped" | "scaffold" => "folds = 2",
+        "command" => "run = ['cp', '{input}', '{output}']",
+        "column" => "column = 'cluster'",
         _ => "",
     }
 }
@@ -61,17 +61,17 @@ fn another(key: &str, current: &Value) -> Value {
         // Another format cannot read the file, which shows just as well that no record was found.
         ("format", _) => json!("parquet"),
         ("members" | "sheet" | "properties_member", _) => json!("x"),
-("properties", Value::Null) => json!("labels.csv"),
-("properties_columns" | "exclude", _) => json!(["gdb_1"]),
-("run", _) => json!(["cp", "--", "{input}", "{output}"]),
-("files", _) => json!(["data.xyz"]),
-("env", _) => json!(["HOME"]),
-("learns", _) => json!(false),
-("properties", Value::Array(_)) => json!(["gap"]),
-("by" | "column", _) => json!("gap"),
-("split", _) => json!("halves"),
-("clusters", Value::Null) => json!("groups"),
-("id", _) => json!("smiles"),
+        ("properties", Value::Null) => json!("labels.csv"),
+        ("properties_columns" | "exclude", _) => json!(["gdb_1"]),
+        ("run", _) => json!(["cp", "--", "{input}", "{output}"]),
+        ("files", _) => json!(["data.xyz"]),
+        ("env", _) => json!(["HOME"]),
+        ("learns", _) => json!(false),
+        ("properties", Value::Array(_)) => json!(["gap"]),
+        ("by" | "column", _) => json!("gap"),
+        ("split", _) => json!("halves"),
+        ("clusters", Value::Null) => json!("groups"),
+        ("id", _) => json!("smiles"),
         ("smiles", _) => json!("gap"),
         ("length_unit", _) => json!("bohr"),
         ("on_invalid", _) => json!("skip"),
@@ -102,12 +102,12 @@ fn keys(schema: &Value) -> impl Iterator<Item = &String> {
 fn walk(kind: &KindEntry, method: &Value) {
     let name = method["properties"]["method"]["const"].as_str();
     let input = match (kind.name, name) {
-("load", _) => "",
-("split", _) => "input = 'groups'",
-("anomalies", _) => "input = 'fitted'",
-(_, Some("louvain" | "leiden" | "components")) => "input = 'near'",
-_ => "input = 'features'",
-};
+        ("load", _) => "",
+        ("split", _) => "input = 'groups'",
+        ("anomalies", _) => "input = 'fitted'",
+        (_, Some("louvain" | "leiden" | "components")) => "input = 'near'",
+        _ => "input = 'features'",
+    };
     let method_line =
         name.map(|name| format!("method = '{name}'\n{}", base(name))).unwrap_or_default();
     let text =
@@ -117,19 +117,23 @@ _ => "input = 'features'",
         study.write(file, embedded_frames(frames));
     }
     study.write("labels.csv", "id,z\ngdb_1,1\n").run(&[]);
-let pipeline =
+    let pipeline =
         Pipeline::parse(&text, &study.path("pipeline.toml"), &[], &Registry::default()).unwrap();
     let probe = pipeline.node(pipeline.nodes_of("probe").unwrap()[0]);
     let changed = |key: &String| match key.as_str() {
         "units" => "probe.units={gap='eV'}".into(),
-"derive" => "probe.derive={twice='2*gap'}".into(),
-"atom_reference" => "probe.atom_reference={gap={H=1,C=1,N=1,O=1,F=1}}".into(),
-"neighbors" if kind.name == "graph" => "near.neighbors=3".into(),
+        "derive" => "probe.derive={twice='2*gap'}".into(),
+        "atom_reference" => "probe.atom_reference={gap={H=1,C=1,N=1,O=1,F=1}}".into(),
+        "neighbors" if kind.name == "graph" => "near.neighbors=3".into(),
         _ => format!("probe.{key}={}", another(key, &probe.parameters[key])),
     };
     // An address enters the key through what it serves, which `downloads.rs` tests.
-let is_address = |key: &&String| key.ends_with("url") || key.ends_with("checksum");
-let mut sets: Vec<String> = keys(kind.schema()).chain(keys(method)).filter(|key| !is_address(key)).map(changed).collect();
+    let is_address = |key: &&String| key.ends_with("url") || key.ends_with("checksum");
+    let mut sets: Vec<String> = keys(kind.schema())
+        .chain(keys(method))
+        .filter(|key| !is_address(key))
+        .map(changed)
+        .collect();
     sets.extend(probe.seed.map(|_| "probe.seed=9".into()));
     sets.extend(probe.target.as_ref().map(|_| "probe.target=gap".into()));
     for set in sets {

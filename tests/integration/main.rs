@@ -3,8 +3,10 @@
 mod bad_data;
 mod caching;
 mod checking;
+mod cluster;
 mod commands;
 mod descriptors;
+mod documentation;
 mod downloads;
 mod experiments;
 mod exploration;
@@ -19,6 +21,7 @@ mod predicting;
 mod programs;
 mod pruning;
 mod reports;
+mod sharing;
 mod smiles;
 mod stages;
 mod streaming;

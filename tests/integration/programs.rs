@@ -6,9 +6,17 @@ use crate::study::{CHAIN, NOTHING, Study, measurements, numbers, texts, to_csv};
 /// `own`, between `scaled` and the model, runs `step.sh` and logs its modes in `calls`.
 fn study_of(settings: &str, script: &str) -> Study {
     let study = Study::new("");
-    let stage = format!("[stages.own]\nkind = 'command'\ninput = 'scaled'\nrun = ['sh', 'step.sh', '{{mode}}', '$(echo no); x']\n{settings}\n");
-    let start = format!("set -e\necho $1 >> '{}'\nmoldag='{}'\n", study.path("calls").display(), env!("CARGO_BIN_EXE_moldag"));
-    study.write("pipeline.toml", CHAIN.replace("input = \"selected\"", "input = \"own\"") + &stage).write("step.sh", start + script);
+    let stage = format!(
+        "[stages.own]\nkind = 'command'\ninput = 'scaled'\nrun = ['sh', 'step.sh', '{{mode}}', '$(echo no); x']\n{settings}\n"
+    );
+    let start = format!(
+        "set -e\necho $1 >> '{}'\nmoldag='{}'\n",
+        study.path("calls").display(),
+        env!("CARGO_BIN_EXE_moldag")
+    );
+    study
+        .write("pipeline.toml", CHAIN.replace("input = \"selected\"", "input = \"own\"") + &stage)
+        .write("step.sh", start + script);
     study
 }
 
@@ -27,23 +35,49 @@ fn calls(study: &Study, mode: &str) -> usize {
 fn the_command_its_files_and_its_variables_are_in_the_key() {
     let script = "test \"$2\" = '$(echo no); x'\ntest -z \"$UNDECLARED\"\ncp $MOLDAG_INPUT $MOLDAG_OUTPUT\necho \"{\\\"n\\\": $(cat n.txt)$PASSED}\" > $MOLDAG_METRICS";
     let study = study_of("learns = false\nfiles = ['n.txt']\nenv = ['PASSED']", script);
-    let run = |passed: &str| crate::study::Outcome::from(study.command(&["run", "pipeline.toml", "own", "--json"]).env("PASSED", passed).env("UNDECLARED", "1").output().unwrap()).succeeded();
+    let run = |passed: &str| {
+        crate::study::Outcome::from(
+            study
+                .command(&["run", "pipeline.toml", "own", "--json"])
+                .env("PASSED", passed)
+                .env("UNDECLARED", "1")
+                .output()
+                .unwrap(),
+        )
+        .succeeded()
+    };
     study.write("n.txt", "1");
     assert_eq!((run("2").metric("own", "n"), run("2").ran()), (12.0, vec![]));
     assert_eq!(run("31415926").metric("own", "n"), 131_415_926.0);
     study.write("n.txt", "4");
     assert_eq!(run("2").metric("own", "n"), 42.0);
-    study.write("step.sh", "echo 'line 3: no such column' >&2; exit 3").try_run(&[]).refused(1, &["exit status: 3", "line 3: no such column"]);
+    study
+        .write("step.sh", "echo 'line 3: no such column' >&2; exit 3")
+        .try_run(&[])
+        .refused(1, &["exit status: 3", "line 3: no such column"]);
 }
 
 #[test]
 fn above_a_model_it_must_say_whether_it_learns_and_never_hides_a_refit() {
     let study = study_of("", "cp $MOLDAG_INPUT $MOLDAG_OUTPUT");
     study.try_run(&[]).refused(2, &["does not say whether it learns"]);
-    study.try_run(&["own.learns=false", "own.properties=['y']"]).refused(2, &["feature of the target"]);
-    assert_eq!(study.export("model", &["own.learns=false"]), study.export("model", &["model.input=scaled"]));
+    study
+        .try_run(&["own.learns=false", "own.properties=['y']"])
+        .refused(2, &["feature of the target"]);
+    assert_eq!(
+        study.export("model", &["own.learns=false"]),
+        study.export("model", &["model.input=scaled"])
+    );
     assert_eq!(calls(&study, "run"), 4);
-    assert_eq!(study.run(&["own.learns=false"]).ran().iter().filter(|stage| *stage != "selected").collect::<Vec<_>>(), NOTHING);
+    assert_eq!(
+        study
+            .run(&["own.learns=false"])
+            .ran()
+            .iter()
+            .filter(|stage| *stage != "selected")
+            .collect::<Vec<_>>(),
+        NOTHING
+    );
     assert_eq!(
         study.predict(&["pipeline.toml", "model", "data.csv", "--set", "own.learns=false"]),
         study.predict(&["pipeline.toml", "model", "data.csv", "--set", "model.input=scaled"])
@@ -60,13 +94,23 @@ fn a_learner_is_fitted_on_training_rows_and_applied_without_labels() {
     let study = study_of("learns = true", &script);
     let seen = format!("own.env={{SEEN='{}'}}", study.path("seen").display());
     study.run(&[&seen]);
-    let mut rows: Vec<usize> = std::fs::read_to_string(study.path("seen")).unwrap().lines().map(|line| line.trim().parse::<usize>().unwrap() - 1).collect();
+    let mut rows: Vec<usize> = std::fs::read_to_string(study.path("seen"))
+        .unwrap()
+        .lines()
+        .map(|line| line.trim().parse::<usize>().unwrap() - 1)
+        .collect();
     rows.sort_unstable();
     assert_eq!(rows, [60, 60, 60, 90]);
     study.moldag(&["save", "pipeline.toml", "model", "-o", "m.moldag", "--set", &seen]).succeeded();
     study.write("step.sh", "exit 1").write("new.csv", to_csv(&measurements(3)));
-    study.moldag(&["predict", "m.moldag", "new.csv", "-o", "x.csv"]).refused(2, &["--allow-commands"]);
-    assert!(numbers(&study.predict(&["m.moldag", "new.csv", "--allow-commands"]), "predicted").iter().all(|value| value.is_finite()));
+    study
+        .moldag(&["predict", "m.moldag", "new.csv", "-o", "x.csv"])
+        .refused(2, &["--allow-commands"]);
+    assert!(
+        numbers(&study.predict(&["m.moldag", "new.csv", "--allow-commands"]), "predicted")
+            .iter()
+            .all(|value| value.is_finite())
+    );
 }
 
 #[test]
@@ -76,7 +120,13 @@ fn its_output_is_checked_and_matched_by_id() {
     for (script, phrase) in [
         ("true".to_string(), "wrote no table"),
         ("echo x > $MOLDAG_OUTPUT".into(), "cannot be read"),
-        (format!("\"$moldag\" export '{}' molecules --set molecules.id=a -o $MOLDAG_OUTPUT", study.path("pipeline.toml").display()), "new or repeated"),
+        (
+            format!(
+                "\"$moldag\" export '{}' molecules --set molecules.id=a -o $MOLDAG_OUTPUT",
+                study.path("pipeline.toml").display()
+            ),
+            "new or repeated",
+        ),
     ] {
         study_of("learns = false", &script).try_run(&[]).refused(1, &[phrase]);
     }

@@ -6,8 +6,8 @@ use moldag::engine::{Engine, Options, Status};
 use moldag::pipeline::Pipeline;
 use moldag::stages::Registry;
 use moldag::stages::contract::{
-    FeatureFlow, FeatureSink, Gives, Input, Kind, Output, Reads, Report, Role, Stage, StageError,
-    Stream,
+    Block, FeatureFlow, FeatureSink, Gives, Input, Kind, Output, Reads, Report, Role, Stage,
+    StageError, Stream,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -49,16 +49,17 @@ impl Stage for Wide {
 impl Stream for Wide {
     fn run(&self, input: &Input, sink: &mut dyn FeatureSink) -> Result<Output, StageError> {
         let names: Vec<String> = (0..WIDTH).map(|column| format!("x{column}")).collect();
-        let mut blocks = 0;
-        sink.write(&names, input.rows(), &mut |rows| {
-            if self.fail_at.is_some_and(|row| rows.contains(&row)) {
-                return Err(StageError::data("a late fault", "mend it"));
-            }
-            blocks += 1;
-            let mut columns = vec![vec![0.0; rows.len()]; WIDTH];
-            columns[0] = rows.clone().map(|row| row as f64).collect();
-            Ok((rows.len(), columns))
-        })?;
+        let blocks = sink
+            .write(&names, input.rows(), &|rows| {
+                if self.fail_at.is_some_and(|row| rows.contains(&row)) {
+                    return Err(StageError::data("a late fault", "mend it"));
+                }
+
+                let mut columns = vec![vec![0.0; rows.len()]; WIDTH];
+                columns[0] = rows.clone().map(|row| row as f64).collect();
+                Ok(Block { findings: Vec::new(), rows: rows.len(), columns })
+            })?
+            .len();
         Ok(Output { report: Report::default().metric("blocks", blocks), ..Output::default() })
     }
 }

@@ -100,7 +100,11 @@ impl Study {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_moldag"));
-        command.current_dir(self.0.path()).env_remove("MOLDAG_CACHE").env("NO_PROXY", "127.0.0.1").args(args);
+        command
+            .current_dir(self.0.path())
+            .env_remove("MOLDAG_CACHE")
+            .env("NO_PROXY", "127.0.0.1")
+            .args(args);
         command
     }
 

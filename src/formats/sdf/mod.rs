@@ -32,28 +32,39 @@ struct Record<'a> {
 }
 
 pub fn read(text: &str) -> Result<Sheet, FormatError> {
-    let (mut sheet, mut geometries, mut fields) = (Sheet::default(), GeometryList::default(), Fields::default());
+    let (mut sheet, mut geometries, mut fields) =
+        (Sheet::default(), GeometryList::default(), Fields::default());
     let (mut titles, mut smiles) = (Vec::new(), Vec::new());
     let mut texts = split(text).peekable();
     while texts.peek().is_some() {
         let batch: Vec<(usize, &str)> = texts.by_ref().take(BATCH).collect();
-        let parsed: Vec<_> = batch.into_par_iter().map(|(line, text)| (line, parse(text))).collect();
+        let parsed: Vec<_> =
+            batch.into_par_iter().map(|(line, text)| (line, parse(text))).collect();
         for (line, record) in parsed {
             let place = sheet.next_place(line);
             match record {
                 Ok(record) => {
-                    geometries.push(Geometry { atomic_numbers: &record.numbers, positions: &record.positions, flaw: record.flaw });
+                    geometries.push(Geometry {
+                        atomic_numbers: &record.numbers,
+                        positions: &record.positions,
+                        flaw: record.flaw,
+                    });
                     fields.add_row(&record.fields)?;
                     titles.push(Some(record.title).filter(|title| !title.is_empty()));
                     smiles.push(record.smiles);
                     sheet.places.push(place);
                 }
-                Err((offset, reason)) => sheet.rejected.push(Rejection { place: Place { line: Some(line + offset), ..place }, reason }),
+                Err((offset, reason)) => sheet.rejected.push(Rejection {
+                    place: Place { line: Some(line + offset), ..place },
+                    reason,
+                }),
             }
         }
     }
     if titles.iter().any(Option::is_some) {
-        sheet.columns.push(("title".into(), std::sync::Arc::new(arrow_array::StringArray::from(titles))));
+        sheet
+            .columns
+            .push(("title".into(), std::sync::Arc::new(arrow_array::StringArray::from(titles))));
         sheet.names = Some("title".into());
     }
     sheet.columns.push(("smiles".into(), table::texts(smiles)));
@@ -82,9 +93,15 @@ fn split(text: &str) -> impl Iterator<Item = (usize, &str)> {
 
 fn parse(text: &str) -> Result<Record<'_>, Fault> {
     let lines: Vec<&str> = text.lines().collect();
-    let states_version = |line: &&str| ["V2000", "V3000"].iter().any(|version| line.trim_end().ends_with(version));
+    let states_version =
+        |line: &&str| ["V2000", "V3000"].iter().any(|version| line.trim_end().ends_with(version));
     let counts = lines.iter().take(HEADER_LINES).rposition(states_version).unwrap_or(3);
-    let end = lines.iter().skip(counts).position(|line| is_end(line)).ok_or((0, "it has no line `M  END`; it may be cut short".to_string()))? + counts;
+    let end = lines
+        .iter()
+        .skip(counts)
+        .position(|line| is_end(line))
+        .ok_or((0, "it has no line `M  END`; it may be cut short".to_string()))?
+        + counts;
     let from = |first: usize| move |(offset, reason): Fault| (first + offset, reason);
     let molfile = Molfile::parse(&lines[counts..end]).map_err(from(counts))?;
     let header = |back: usize| counts.checked_sub(back).map_or("", |line| lines[line]);
@@ -92,7 +109,8 @@ fn parse(text: &str) -> Result<Record<'_>, Fault> {
     // Programs that guess bonds from distances leave some hydrogens unattached.
     let mut is_loose: Vec<bool> = molfile.atoms.iter().map(|atom| atom.number == 1).collect();
     molfile.bonds.iter().flat_map(|bond| bond.ends).for_each(|atom| is_loose[atom] = false);
-    let is_flat = molfile.atoms.iter().all(|atom| atom.position[2] == 0.0) && molfile.atoms.len() > 1;
+    let is_flat =
+        molfile.atoms.iter().all(|atom| atom.position[2] == 0.0) && molfile.atoms.len() > 1;
     let is_stripped = implied > is_loose.iter().filter(|&&loose| loose).count();
     let flaw = if is_flat && (is_stripped || header(2).get(20..22) == Some("2D")) {
         Some(Flaw::Drawing)
@@ -117,9 +135,16 @@ fn is_end(line: &str) -> bool {
 fn data_fields<'a>(lines: &[&'a str]) -> Result<Vec<(&'a str, Cow<'a, str>)>, Fault> {
     let (mut fields, mut is_open): (Vec<(&str, Cow<str>)>, _) = (Vec::new(), false);
     for (offset, line) in lines.iter().map(|line| line.trim()).enumerate() {
-        let name = line.strip_prefix('>').and_then(|rest| Some(rest.split_once('<')?.1.rsplit_once('>')?.0));
+        let name = line
+            .strip_prefix('>')
+            .and_then(|rest| Some(rest.split_once('<')?.1.rsplit_once('>')?.0));
         match (name, fields.last_mut().filter(|_| is_open)) {
-            _ if is_end(line) => return Err((offset, "a second molecule ends here; put a line `$$$$` between the two".into())),
+            _ if is_end(line) => {
+                return Err((
+                    offset,
+                    "a second molecule ends here; put a line `$$$$` between the two".into(),
+                ));
+            }
             (Some(name), _) => {
                 fields.push((name.trim(), "".into()));
                 is_open = true;

@@ -52,17 +52,30 @@ impl Molfile {
 
     fn read_v2000(&mut self, lines: &[&str]) -> Result<(), Fault> {
         let first = lines.first().unwrap_or(&"");
-        let [atoms, bonds] = integers(first).ok_or_else(|| (0, expected("the numbers of atoms and bonds", first)))?;
+        let [atoms, bonds] = integers(first)
+            .ok_or_else(|| (0, expected("the numbers of atoms and bonds", first)))?;
         if lines.len() <= atoms + bonds {
-            return Err((0, format!("it states {atoms} atoms and {bonds} bonds, and has {} lines for them", lines.len() - 1)));
+            return Err((
+                0,
+                format!(
+                    "it states {atoms} atoms and {bonds} bonds, and has {} lines for them",
+                    lines.len() - 1
+                ),
+            ));
         }
         let mut has_listed_charges = false;
         for (offset, &line) in lines.iter().enumerate().skip(1) {
             let result = if offset <= atoms {
                 v2000_atom(line).map(|atom| self.atoms.push(atom))
             } else if offset <= atoms + bonds {
-                let cells = integers(line).ok_or_else(|| expected("two atoms and a bond type", line));
-                cells.and_then(|[a, b, kind]| self.add_bond([a, b].map(|end| end.checked_sub(1).filter(|&end| end < atoms)), kind))
+                let cells =
+                    integers(line).ok_or_else(|| expected("two atoms and a bond type", line));
+                cells.and_then(|[a, b, kind]| {
+                    self.add_bond(
+                        [a, b].map(|end| end.checked_sub(1).filter(|&end| end < atoms)),
+                        kind,
+                    )
+                })
             } else {
                 self.v2000_property(line, &mut has_listed_charges)
             };
@@ -76,15 +89,24 @@ impl Molfile {
         let ["M", key @ ("CHG" | "RAD" | "ISO"), _, ref pairs @ ..] = words[..] else {
             // Counts that are too low would give a molecule with bonds cut off.
             let is_bond = words.len() >= 3 && words.iter().all(|word| word.parse::<u16>().is_ok());
-            return if is_bond { Err("it has more bonds than its counts line states".into()) } else { Ok(()) };
+            return if is_bond {
+                Err("it has more bonds than its counts line states".into())
+            } else {
+                Ok(())
+            };
         };
         // Such a list overrides all charges and radicals of the atom block.
         if key != "ISO" && !std::mem::replace(has_listed_charges, true) {
             self.atoms.iter_mut().for_each(|atom| (atom.charge, atom.unpaired) = (0, 0));
         }
         for pair in pairs.chunks(2) {
-            let atom = pair[0].parse::<usize>().ok().and_then(|atom| self.atoms.get_mut(atom.checked_sub(1)?));
-            atom.zip(pair.get(1)).and_then(|(atom, value)| atom.set(key, value)).ok_or_else(|| expected("pairs of an atom and a value", line))?;
+            let atom = pair[0]
+                .parse::<usize>()
+                .ok()
+                .and_then(|atom| self.atoms.get_mut(atom.checked_sub(1)?));
+            atom.zip(pair.get(1))
+                .and_then(|(atom, value)| atom.set(key, value))
+                .ok_or_else(|| expected("pairs of an atom and a value", line))?;
         }
         Ok(())
     }
@@ -110,16 +132,23 @@ impl Molfile {
                     counts = atoms.parse::<usize>().ok().zip(bonds.parse::<usize>().ok());
                     Ok(())
                 }
-                ("ATOM", _) if self.atoms.len() == MAX_ATOMS => Err(format!("it has more than {MAX_ATOMS} atoms")),
-                ("ATOM", [index, symbol, x, y, z, rest @ ..]) => Atom::new(symbol, [x, y, z]).and_then(|mut atom| {
-                    for (key, value) in rest.iter().filter_map(|word| word.split_once('=')) {
-                        atom.set(key, value).ok_or_else(|| expected("a whole number", value))?;
-                    }
-                    indices.insert(index.to_string(), self.atoms.len());
-                    self.atoms.push(atom);
-                    Ok(())
-                }),
-                ("BOND", [_, kind, a, b, ..]) => self.add_bond([a, b].map(|end| indices.get(*end).copied()), kind.parse().unwrap_or(0)),
+                ("ATOM", _) if self.atoms.len() == MAX_ATOMS => {
+                    Err(format!("it has more than {MAX_ATOMS} atoms"))
+                }
+                ("ATOM", [index, symbol, x, y, z, rest @ ..]) => Atom::new(symbol, [x, y, z])
+                    .and_then(|mut atom| {
+                        for (key, value) in rest.iter().filter_map(|word| word.split_once('=')) {
+                            atom.set(key, value)
+                                .ok_or_else(|| expected("a whole number", value))?;
+                        }
+                        indices.insert(index.to_string(), self.atoms.len());
+                        self.atoms.push(atom);
+                        Ok(())
+                    }),
+                ("BOND", [_, kind, a, b, ..]) => self.add_bond(
+                    [a, b].map(|end| indices.get(*end).copied()),
+                    kind.parse().unwrap_or(0),
+                ),
                 ("ATOM" | "BOND", _) => Err(expected("an atom or a bond", line)),
                 _ => Ok(()),
             };
@@ -128,7 +157,13 @@ impl Molfile {
         }
         match counts {
             Some((atoms, _)) if atoms == self.atoms.len() => Ok(()),
-            _ => Err((0, format!("its line COUNTS does not state the {} atoms that it has", self.atoms.len()))),
+            _ => Err((
+                0,
+                format!(
+                    "its line COUNTS does not state the {} atoms that it has",
+                    self.atoms.len()
+                ),
+            )),
         }
     }
 
@@ -168,7 +203,11 @@ impl Atom {
             "ISO" | "MASS" => self.isotope = Some(value.parse().ok()?),
             "RAD" => self.unpaired = *[0, 2, 1, 2].get(value.parse::<usize>().ok()?)?,
             // Zero states nothing, and 15 or -1 states zero.
-            "VAL" => self.valence = Some(value.parse::<i8>().ok()?).filter(|&value| value != 0).map(|value| (value.max(0) % 15) as u8),
+            "VAL" => {
+                self.valence = Some(value.parse::<i8>().ok()?)
+                    .filter(|&value| value != 0)
+                    .map(|value| (value.max(0) % 15) as u8)
+            }
             _ => {}
         }
         Some(())
@@ -176,18 +215,22 @@ impl Atom {
 }
 
 fn v2000_atom(line: &str) -> Result<Atom, String> {
-    let cell = |from: usize, to: usize| line.get(from..to.min(line.len())).unwrap_or_default().trim();
-    let (mut atom, charge) = match Atom::new(cell(31, 34), [cell(0, 10), cell(10, 20), cell(20, 30)]) {
-        Ok(mut atom) => {
-            atom.set("VAL", cell(48, 51));
-            (atom, cell(36, 39))
-        }
-        // Files edited by hand keep the order of the cells, but not their columns.
-        Err(_) => match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [x, y, z, symbol, ref rest @ ..] => (Atom::new(symbol, [x, y, z])?, rest.get(1).copied().unwrap_or_default()),
-            _ => return Err(expected("three coordinates and an element", line)),
-        },
-    };
+    let cell =
+        |from: usize, to: usize| line.get(from..to.min(line.len())).unwrap_or_default().trim();
+    let (mut atom, charge) =
+        match Atom::new(cell(31, 34), [cell(0, 10), cell(10, 20), cell(20, 30)]) {
+            Ok(mut atom) => {
+                atom.set("VAL", cell(48, 51));
+                (atom, cell(36, 39))
+            }
+            // Files edited by hand keep the order of the cells, but not their columns.
+            Err(_) => match line.split_whitespace().collect::<Vec<_>>()[..] {
+                [x, y, z, symbol, ref rest @ ..] => {
+                    (Atom::new(symbol, [x, y, z])?, rest.get(1).copied().unwrap_or_default())
+                }
+                _ => return Err(expected("three coordinates and an element", line)),
+            },
+        };
     match charge.parse::<i8>() {
         Ok(4) => atom.unpaired = 1,
         Ok(code @ 1..=7) => atom.charge = 4 - code,
@@ -198,7 +241,9 @@ fn v2000_atom(line: &str) -> Result<Atom, String> {
 
 /// The first numbers of a line, which are three columns wide and need no space between them.
 fn integers<const N: usize>(line: &str) -> Option<[usize; N]> {
-    fn parse<'a, const N: usize>(cells: impl Iterator<Item = Option<&'a str>>) -> Option<[usize; N]> {
+    fn parse<'a, const N: usize>(
+        cells: impl Iterator<Item = Option<&'a str>>,
+    ) -> Option<[usize; N]> {
         let mut numbers = [0; N];
         for (number, cell) in numbers.iter_mut().zip(cells) {
             *number = u16::from_str(cell?).ok()?.into();
@@ -206,7 +251,8 @@ fn integers<const N: usize>(line: &str) -> Option<[usize; N]> {
         Some(numbers)
     }
     let mut words = line.split_whitespace();
-    parse((0..N).map(|index| Some(line.get(3 * index..3 * index + 3)?.trim_start()))).or_else(|| parse((0..N).map(|_| words.next())))
+    parse((0..N).map(|index| Some(line.get(3 * index..3 * index + 3)?.trim_start())))
+        .or_else(|| parse((0..N).map(|_| words.next())))
 }
 
 fn expected(what: &str, found: &str) -> String {

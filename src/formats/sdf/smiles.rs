@@ -24,21 +24,31 @@ pub fn write(molfile: &Molfile) -> (String, usize) {
     };
     let mut implied = 0;
     let symbol = |(index, atom): (usize, &Atom)| {
-        let orders = links[index].iter().map(|&(_, bond)| (bonds[bond].order, bonds[bond].ends[0] == index));
+        let orders =
+            links[index].iter().map(|&(_, bond)| (bonds[bond].order, bonds[bond].ends[0] == index));
         let is_aromatic = orders.clone().any(|(order, _)| order == Order::Aromatic);
         let halves = orders.map(|(order, is_donor)| match order {
             Order::Whole(order) => 2 * usize::from(order),
             Order::Aromatic => 3,
             Order::Dative => 2 * usize::from(!is_donor),
         });
-        let (used, counted) = (halves.sum::<usize>() / 2, links[index].iter().filter(|link| is_count(link.0)).count());
+        let (used, counted) = (
+            halves.sum::<usize>() / 2,
+            links[index].iter().filter(|link| is_count(link.0)).count(),
+        );
         let lacking = match atom.valence {
             Some(valence) => usize::from(valence).saturating_sub(used),
             None => filling(atom, used + usize::from(atom.unpaired), is_aromatic),
         };
         implied += lacking;
-        let is_bare = filling(atom, used - counted, is_aromatic) == counted + lacking && atom.charge == 0 && atom.isotope.is_none();
-        symbol(atom, is_aromatic, (!is_bare || !ORGANIC.contains(&atom.number)).then_some(counted + lacking))
+        let is_bare = filling(atom, used - counted, is_aromatic) == counted + lacking
+            && atom.charge == 0
+            && atom.isotope.is_none();
+        symbol(
+            atom,
+            is_aromatic,
+            (!is_bare || !ORGANIC.contains(&atom.number)).then_some(counted + lacking),
+        )
     };
     let symbols: Vec<String> = atoms.iter().enumerate().map(symbol).collect();
     let kept: Vec<bool> = (0..atoms.len()).map(|atom| !is_count(atom)).collect();
@@ -93,19 +103,27 @@ enum Step {
 impl Walk<'_> {
     fn write(&self, kept: &[bool]) -> String {
         // A depth-first search gives each atom the bond to its parent. All other bonds close rings.
-        let (mut parents, mut seen, mut roots) = (vec![None; kept.len()], vec![false; kept.len()], Vec::new());
+        let (mut parents, mut seen, mut roots) =
+            (vec![None; kept.len()], vec![false; kept.len()], Vec::new());
         for root in (0..kept.len()).filter(|&atom| kept[atom]) {
             roots.extend((!seen[root]).then_some(root));
             let mut pending = vec![(root, None)];
             while let Some((atom, bond)) = pending.pop() {
                 if !std::mem::replace(&mut seen[atom], true) {
                     parents[atom] = bond;
-                    pending.extend(self.links[atom].iter().rev().map(|&(other, bond)| (other, Some(bond))));
+                    pending.extend(
+                        self.links[atom].iter().rev().map(|&(other, bond)| (other, Some(bond))),
+                    );
                 }
             }
         }
         let (mut text, mut open) = (String::new(), Vec::new());
-        let mut steps: Vec<Step> = roots.iter().rev().flat_map(|&root| [Step::Text('.'), Step::Atom(root, None)]).skip(1).collect();
+        let mut steps: Vec<Step> = roots
+            .iter()
+            .rev()
+            .flat_map(|&root| [Step::Text('.'), Step::Atom(root, None)])
+            .skip(1)
+            .collect();
         while let Some(step) = steps.pop() {
             let (atom, parent) = match step {
                 Step::Atom(atom, parent) => (atom, parent),
@@ -117,36 +135,54 @@ impl Walk<'_> {
             text.extend(parent.map(|bond| self.bond_to(atom, bond)));
             text.push_str(&self.symbols[atom]);
             let others = self.links[atom].iter().filter(|link| Some(link.1) != parent);
-            let (branches, closures): (Vec<_>, Vec<_>) = others.partition(|&&(other, bond)| parents[other] == Some(bond));
+            let (branches, closures): (Vec<_>, Vec<_>) =
+                others.partition(|&&(other, bond)| parents[other] == Some(bond));
             self.close_rings(&closures, &mut open, &mut text);
             for (index, &(other, bond)) in branches.iter().rev().enumerate() {
                 let bracket = |sign| (index > 0).then_some(Step::Text(sign));
-                steps.extend([bracket(')'), Some(Step::Atom(other, Some(bond))), bracket('(')].into_iter().flatten());
+                steps.extend(
+                    [bracket(')'), Some(Step::Atom(other, Some(bond))), bracket('(')]
+                        .into_iter()
+                        .flatten(),
+                );
             }
         }
         text
     }
 
     /// `open` has, for each ring number less one, the bond that waits for its other end.
-    fn close_rings(&self, closures: &[(usize, usize)], open: &mut Vec<Option<usize>>, text: &mut String) {
+    fn close_rings(
+        &self,
+        closures: &[(usize, usize)],
+        open: &mut Vec<Option<usize>>,
+        text: &mut String,
+    ) {
         /// No reader takes more, so the search for a free number stops here.
         const MOST_OPEN: usize = 100;
         let mut freed = Vec::new();
         for &(other, bond) in closures {
             let closed = open.iter().position(|&waiting| waiting == Some(bond));
-            let slot = closed.or_else(|| open.iter().position(Option::is_none)).unwrap_or(open.len().min(MOST_OPEN));
+            let slot = closed
+                .or_else(|| open.iter().position(Option::is_none))
+                .unwrap_or(open.len().min(MOST_OPEN));
             open.resize(open.len().max(slot + 1), None);
             open[slot] = Some(bond);
             freed.extend(closed);
             text.extend(closed.is_none().then(|| self.bond_to(other, bond)));
-            if slot < 9 { write!(text, "{}", slot + 1) } else { write!(text, "%{}", slot + 1) }.ok();
+            if slot < 9 { write!(text, "{}", slot + 1) } else { write!(text, "%{}", slot + 1) }
+                .ok();
         }
         freed.into_iter().for_each(|slot| open[slot] = None);
     }
 
     fn bond_to(&self, atom: usize, bond: usize) -> &'static str {
         let bond = &self.molfile.bonds[bond];
-        let is_aromatic = |&end: &usize| self.symbols[end].chars().find(char::is_ascii_alphabetic).is_some_and(char::is_lowercase);
+        let is_aromatic = |&end: &usize| {
+            self.symbols[end]
+                .chars()
+                .find(char::is_ascii_alphabetic)
+                .is_some_and(char::is_lowercase)
+        };
         match bond.order {
             Order::Whole(2) => "=",
             Order::Whole(3) => "#",

@@ -5,7 +5,11 @@ use crate::table::Structures;
 
 /// A V2000 record of atoms along a helix.
 fn record(symbols: &[&str], bonds: &[[usize; 3]], rest: &str) -> String {
-    let mut text = format!("name\n\n\n{:3}{:3}  0  0  0  0  0  0  0  0999 V2000\n", symbols.len(), bonds.len());
+    let mut text = format!(
+        "name\n\n\n{:3}{:3}  0  0  0  0  0  0  0  0999 V2000\n",
+        symbols.len(),
+        bonds.len()
+    );
     for (index, symbol) in (0..).zip(symbols) {
         let angle = f64::from(index);
         text += &format!("{:10.4}{:10.4}{angle:10.4} {symbol:<3} 0  0\n", angle.cos(), angle.sin());
@@ -21,14 +25,22 @@ fn column(sheet: &Sheet, name: &str) -> Vec<String> {
 
 #[test]
 fn connection_tables_become_smiles() {
-    let ring = |orders: [usize; 5]| (1..=5).zip(orders).map(|(atom, order)| [atom, atom % 5 + 1, order]).collect::<Vec<_>>();
+    let ring = |orders: [usize; 5]| {
+        (1..=5).zip(orders).map(|(atom, order)| [atom, atom % 5 + 1, order]).collect::<Vec<_>>()
+    };
     let pyrrole = [ring([4; 5]), vec![[1, 6, 1]]].concat();
     let cases = [
         (record(&["C", "C", "O", "O"], &[[1, 2, 1], [2, 3, 2], [2, 4, 1]], "M  END\n"), "CC(=O)O"),
-        (record(&["C", "N", "Cl"], &[[1, 2, 1]], "M  CHG  2   2   1   3  -1\nM  END\n"), "C[NH3+].[Cl-]"),
+        (
+            record(&["C", "N", "Cl"], &[[1, 2, 1]], "M  CHG  2   2   1   3  -1\nM  END\n"),
+            "C[NH3+].[Cl-]",
+        ),
         (record(&["O", "C", "C", "C", "C"], &ring([1, 2, 1, 2, 1]), "M  END\n"), "O1C=CC=C1"),
         (record(&["N", "C", "C", "C", "C", "H"], &pyrrole, "M  END\n"), "[nH]1cccc1"),
-        (record(&["C", "D", "H"], &[[1, 2, 1], [1, 3, 1]], "M  RAD  1   1   2\nM  END\n"), "[CH2][2H]"),
+        (
+            record(&["C", "D", "H"], &[[1, 2, 1], [1, 3, 1]], "M  RAD  1   1   2\nM  END\n"),
+            "[CH2][2H]",
+        ),
     ];
     for (text, smiles) in cases {
         assert_eq!(column(&read(&text).unwrap(), "smiles"), [smiles]);
@@ -46,7 +58,10 @@ fn version_3000_has_continued_lines_and_its_own_numbers() {
     assert_eq!(column(&sheet, "smiles"), ["C[O-]"]);
     let structures = Structures::new(1, sheet.geometries, None);
     let geometry = structures.geometry(0).unwrap();
-    assert_eq!((geometry.positions[1], geometry.flaw), ([1.4, 0.0, 0.1], Some(Flaw::MissingHydrogens)));
+    assert_eq!(
+        (geometry.positions[1], geometry.flaw),
+        ([1.4, 0.0, 0.1], Some(Flaw::MissingHydrogens))
+    );
 }
 
 #[test]
@@ -61,7 +76,10 @@ fn a_bad_record_costs_only_itself() {
     ];
     for (bad, reason) in cases {
         let sheet = read(&format!("{}{bad}\n{}", good(1), good(3))).unwrap();
-        assert_eq!((column(&sheet, "y"), column(&sheet, "title")), (vec!["1".into(), "3".into()], vec!["name".into(); 2]));
+        assert_eq!(
+            (column(&sheet, "y"), column(&sheet, "title")),
+            (vec!["1".into(), "3".into()], vec!["name".into(); 2])
+        );
         assert!(sheet.rejected[0].reason.contains(reason), "{}", sheet.rejected[0].reason);
         assert_eq!(sheet.places[1].record, 3);
     }

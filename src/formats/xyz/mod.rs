@@ -32,7 +32,11 @@ pub fn read(text: &str) -> Result<Sheet, FormatError> {
             Ok(comment) => {
                 keys.add_row(&comment.pairs)?;
                 let flaw = comment.periodic.then_some(Flaw::Periodic);
-                geometries.push(Geometry { atomic_numbers: &atoms.atomic_numbers, positions: &atoms.positions, flaw });
+                geometries.push(Geometry {
+                    atomic_numbers: &atoms.atomic_numbers,
+                    positions: &atoms.positions,
+                    flaw,
+                });
                 sheet.places.push(place);
             }
             Err((line, reason)) => {
@@ -44,8 +48,8 @@ pub fn read(text: &str) -> Result<Sheet, FormatError> {
         }
     }
     sheet.columns = keys.finish();
-sheet.geometries = Some(geometries);
-Ok(sheet)
+    sheet.geometries = Some(geometries);
+    Ok(sheet)
 }
 
 fn atom_count(line: &str) -> Option<usize> {
@@ -64,7 +68,8 @@ fn read_frame<'a>(
         lines.next().ok_or((start, "the file ends after the number of atoms".to_string()))?;
     let qm9 = qm9::properties(comment);
     let is_qm9 = qm9.is_some();
-    let mut comment = qm9.map_or_else(|| Comment::parse(comment), Ok).map_err(|reason| (start + 1, reason))?;
+    let mut comment =
+        qm9.map_or_else(|| Comment::parse(comment), Ok).map_err(|reason| (start + 1, reason))?;
     if count == 0 {
         return Err((start, "the frame has no atoms".into()));
     }
@@ -77,8 +82,15 @@ fn read_frame<'a>(
         else {
             return Err((start, format!("the frame states {count} atoms and has {found}")));
         };
-        if found == MAX_ATOMS { return Err((start, format!("the frame has more than {MAX_ATOMS} atoms, the most that a molecule may have"))); }
-fields.clear();
+        if found == MAX_ATOMS {
+            return Err((
+                start,
+                format!(
+                    "the frame has more than {MAX_ATOMS} atoms, the most that a molecule may have"
+                ),
+            ));
+        }
+        fields.clear();
         fields.extend(line.split_ascii_whitespace());
         let (atomic_number, position) =
             read_atom(&fields, comment.columns).map_err(|reason| (number, reason))?;
@@ -131,7 +143,8 @@ mod tests {
 
     #[test]
     fn columns_may_come_in_any_order() {
-        let sheet = read("2\nProperties=q:R:1:pos:R:3:Z:I:1\n0.1 1 2 3*^-1 8\n0.2 4 5 6D0 1\n").unwrap();
+        let sheet =
+            read("2\nProperties=q:R:1:pos:R:3:Z:I:1\n0.1 1 2 3*^-1 8\n0.2 4 5 6D0 1\n").unwrap();
         let structures = Structures::new(1, sheet.geometries, None);
         let geometry = structures.geometry(0).unwrap();
         assert_eq!(
@@ -158,7 +171,11 @@ mod tests {
                 [1, 3],
                 "{bad}"
             );
-            assert_eq!(sheet.rejected[0].place, Place { record: 2, line: Some(line), member: None }, "{bad}");
+            assert_eq!(
+                sheet.rejected[0].place,
+                Place { record: 2, line: Some(line), member: None },
+                "{bad}"
+            );
             assert!(sheet.rejected[0].reason.contains(reason), "{}", sheet.rejected[0].reason);
             assert_eq!(sheet.columns[0].1.len(), 2);
         }

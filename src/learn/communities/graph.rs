@@ -51,7 +51,10 @@ impl Graph {
     /// The volume under each label, all of which are less than `count`.
     pub(super) fn volumes_by(&self, labels: &[u32], count: usize) -> Vec<f64> {
         let mut volumes = vec![0.0; count];
-        labels.iter().zip(&self.volumes).for_each(|(&label, volume)| volumes[label as usize] += volume);
+        labels
+            .iter()
+            .zip(&self.volumes)
+            .for_each(|(&label, volume)| volumes[label as usize] += volume);
         volumes
     }
 
@@ -65,14 +68,18 @@ impl Graph {
         let neighbors = self.neighbors(node).iter().map(|&neighbor| neighbor as usize);
         match &self.weights {
             None => neighbors.for_each(|neighbor| visit(neighbor, 1)),
-            Some(weights) => neighbors.zip(&weights[self.starts[node]..]).for_each(|(neighbor, &weight)| visit(neighbor, weight)),
+            Some(weights) => neighbors
+                .zip(&weights[self.starts[node]..])
+                .for_each(|(neighbor, &weight)| visit(neighbor, weight)),
         }
     }
 
     /// The weight of the edges from `node` to nodes with its own label.
     pub(super) fn weight_within(&self, node: usize, labels: &[u32]) -> u32 {
         let (own, mut sum) = (labels[node], 0);
-        self.for_each_edge(node, |neighbor, weight| sum += weight * u32::from(labels[neighbor] == own));
+        self.for_each_edge(node, |neighbor, weight| {
+            sum += weight * u32::from(labels[neighbor] == own)
+        });
         sum
     }
 
@@ -100,13 +107,19 @@ impl Graph {
         let pieces: Vec<_> = firsts.map_init(|| Tally::new(parts.count), contract_from).collect();
 
         let size = pieces.iter().map(|(_, neighbors, _)| neighbors.len()).sum();
-        let (mut starts, mut neighbors, mut weights) = (vec![0], Vec::with_capacity(size), Vec::with_capacity(size));
+        let (mut starts, mut neighbors, mut weights) =
+            (vec![0], Vec::with_capacity(size), Vec::with_capacity(size));
         for (ends, more_neighbors, more_weights) in pieces {
             starts.extend(ends.iter().map(|end| neighbors.len() + end));
             neighbors.extend(more_neighbors);
             weights.extend(more_weights);
         }
-        Self { starts, neighbors, weights: Some(weights), volumes: self.volumes_by(labels, parts.count) }
+        Self {
+            starts,
+            neighbors,
+            weights: Some(weights),
+            volumes: self.volumes_by(labels, parts.count),
+        }
     }
 }
 
@@ -114,7 +127,10 @@ impl Graph {
 /// there (Newman and Girvan 2004; Reichardt and Bornholdt 2006). NaN without edges.
 pub fn modularity(graph: &Graph, labels: &[u32], resolution: f64) -> f64 {
     assert_eq!(labels.len(), graph.nodes(), "each node has a label");
-    let within: u64 = (0..graph.nodes()).into_par_iter().map(|node| u64::from(graph.weight_within(node, labels))).sum();
+    let within: u64 = (0..graph.nodes())
+        .into_par_iter()
+        .map(|node| u64::from(graph.weight_within(node, labels)))
+        .sum();
     let count = labels.iter().max().map_or(0, |&last| last as usize + 1);
     let squares: f64 = graph.volumes_by(labels, count).iter().map(|volume| volume * volume).sum();
     let total = graph.volume();

@@ -57,7 +57,8 @@ pub struct Communities {
 /// The Louvain method (Blondel, Guillaume, Lambiotte and Lefebvre 2008).
 pub fn louvain(params: &CommunityParams, graph: &Graph, seed: Seed) -> Communities {
     let singletons = Partition::singletons(graph.nodes());
-    Hierarchy::build(graph, singletons, params.resolution, Method::Louvain, seed).choose(params.level)
+    Hierarchy::build(graph, singletons, params.resolution, Method::Louvain, seed)
+        .choose(params.level)
 }
 
 /// The Leiden method (Traag, Waltman and van Eck 2019), whose communities are connected.
@@ -68,7 +69,13 @@ pub fn leiden(params: &CommunityParams, graph: &Graph, seed: Seed) -> Communitie
     let mut hierarchy = Hierarchy(vec![Partition::singletons(graph.nodes())]);
     for iteration in 0..LEIDEN_ITERATIONS {
         let start = hierarchy.flatten(usize::MAX);
-        hierarchy = Hierarchy::build(graph, start, params.resolution, Method::Leiden, seed.child(iteration));
+        hierarchy = Hierarchy::build(
+            graph,
+            start,
+            params.resolution,
+            Method::Leiden,
+            seed.child(iteration),
+        );
     }
     hierarchy.choose(params.level)
 }
@@ -84,7 +91,13 @@ struct Hierarchy(Vec<Partition>);
 
 impl Hierarchy {
     /// Moves nodes between `communities` and contracts the graph, in turn, until nothing changes.
-    fn build(graph: &Graph, mut communities: Partition, resolution: f64, method: Method, seed: Seed) -> Self {
+    fn build(
+        graph: &Graph,
+        mut communities: Partition,
+        resolution: f64,
+        method: Method,
+        seed: Seed,
+    ) -> Self {
         // Joining two sets of nodes gains the edges between them, less this times both volumes.
         let penalty = resolution / graph.volume().max(1.0);
         let (mut levels, mut contracted) = (Vec::new(), None);
@@ -116,6 +129,9 @@ impl Hierarchy {
     }
 
     fn choose(&self, level: Option<usize>) -> Communities {
-        Communities { labels: self.flatten(level.unwrap_or(usize::MAX)).labels, levels: self.0.len() }
+        Communities {
+            labels: self.flatten(level.unwrap_or(usize::MAX)).labels,
+            levels: self.0.len(),
+        }
     }
 }

@@ -32,7 +32,8 @@ pub fn move_nodes(graph: &Graph, communities: &mut Partition, penalty: f64, seed
             tally.add(graph, node, |neighbor| labels[neighbor]);
             volumes[own] -= volume;
             let cost = penalty * volume;
-            let (mut best, mut best_gain) = (own, tally.get(own) - cost * volumes[own] + MARGIN * volume);
+            let (mut best, mut best_gain) =
+                (own, tally.get(own) - cost * volumes[own] + MARGIN * volume);
             tally.drain(|community, weight| {
                 let gain = f64::from(weight) - cost * volumes[community];
                 if gain > best_gain {

@@ -16,8 +16,16 @@ pub fn refine(graph: &Graph, communities: &Partition, penalty: f64, seed: Seed) 
         let nodes = members.of(community);
         let first = members.ranks[nodes[0] as usize];
         // Nodes of other communities all get the place past the last.
-        let place = |node: usize| members.ranks[node].wrapping_sub(first).min(nodes.len() as u32) as usize;
-        let parts = grow_parts(graph, &communities.labels, nodes, place, penalty, seed.child(community as u64));
+        let place =
+            |node: usize| members.ranks[node].wrapping_sub(first).min(nodes.len() as u32) as usize;
+        let parts = grow_parts(
+            graph,
+            &communities.labels,
+            nodes,
+            place,
+            penalty,
+            seed.child(community as u64),
+        );
         parts.into_iter().map(move |part| first + part)
     };
     let by_rank: Vec<u32> = (0..communities.count).into_par_iter().flat_map_iter(divide).collect();
@@ -34,12 +42,22 @@ struct Part {
 /// The part of each of one community's `nodes`, named by the `place` among them of its founder.
 ///
 /// Only a node that is still alone moves, and only to a neighbour's part, so parts stay connected.
-fn grow_parts(graph: &Graph, communities: &[u32], nodes: &[u32], place: impl Fn(usize) -> usize, penalty: f64, seed: Seed) -> Vec<u32> {
+fn grow_parts(
+    graph: &Graph,
+    communities: &[u32],
+    nodes: &[u32],
+    place: impl Fn(usize) -> usize,
+    penalty: f64,
+    seed: Seed,
+) -> Vec<u32> {
     let outside = nodes.len();
     if outside == 1 {
         return vec![0];
     }
-    let alone = |node: usize| Part { volume: graph.volumes[node], cut: f64::from(graph.weight_within(node, communities)) };
+    let alone = |node: usize| Part {
+        volume: graph.volumes[node],
+        cut: f64::from(graph.weight_within(node, communities)),
+    };
     let mut parts: Vec<Part> = nodes.iter().map(|&node| alone(node as usize)).collect();
     let total: f64 = parts.iter().map(|part| part.volume).sum();
     let well_connected = |part: Part| part.cut >= penalty * part.volume * (total - part.volume);

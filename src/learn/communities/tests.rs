@@ -39,7 +39,9 @@ impl Edges {
     /// Components by depth-first search along the edges that `keep` accepts.
     fn search(&self, keep: impl Fn(usize, usize) -> bool) -> Vec<u32> {
         let mut lists = vec![Vec::new(); self.nodes];
-        for (a, b) in self.pairs.iter().map(|&(a, b)| (a as usize, b as usize)).filter(|&(a, b)| keep(a, b)) {
+        for (a, b) in
+            self.pairs.iter().map(|&(a, b)| (a as usize, b as usize)).filter(|&(a, b)| keep(a, b))
+        {
             lists[a].push(b);
             lists[b].push(a);
         }
@@ -58,7 +60,13 @@ impl Edges {
     }
 }
 
-fn run(algorithm: Algorithm, graph: &Graph, resolution: f64, level: Option<usize>, seed: u64) -> Communities {
+fn run(
+    algorithm: Algorithm,
+    graph: &Graph,
+    resolution: f64,
+    level: Option<usize>,
+    seed: u64,
+) -> Communities {
     algorithm(&CommunityParams { resolution, level }, graph, Seed::new(seed))
 }
 
@@ -89,8 +97,11 @@ fn modularity_and_degrees_match_the_adjacency_matrix() {
 
     let labels: Vec<u32> = (0..60).map(|node| node * node % 7).collect();
     for resolution in [0.3, 1.0, 4.0] {
-        let pairs = (0..60).flat_map(|a| (0..60).map(move |b| (a, b))).filter(|&(a, b)| labels[a] == labels[b]);
-        let sum: f64 = pairs.map(|(a, b)| matrix[a][b] - resolution * degrees[a] * degrees[b] / total).sum();
+        let pairs = (0..60)
+            .flat_map(|a| (0..60).map(move |b| (a, b)))
+            .filter(|&(a, b)| labels[a] == labels[b]);
+        let sum: f64 =
+            pairs.map(|(a, b)| matrix[a][b] - resolution * degrees[a] * degrees[b] / total).sum();
         // Only the order of summation differs.
         assert!((modularity(&graph, &labels, resolution) - sum / total).abs() < 1e-12);
     }
@@ -115,7 +126,10 @@ fn without_edges_every_node_is_alone() {
         assert_eq!(components(nodes, &[], &[]), labels);
         assert!(modularity(&graph, &labels, 1.0).is_nan());
         for algorithm in ALGORITHMS {
-            assert_eq!(run(algorithm, &graph, 1.0, None, 0), Communities { labels: labels.clone(), levels: 1 });
+            assert_eq!(
+                run(algorithm, &graph, 1.0, None, 0),
+                Communities { labels: labels.clone(), levels: 1 }
+            );
         }
     }
 }
@@ -124,7 +138,10 @@ fn without_edges_every_node_is_alone() {
 fn cliques_and_stars_stay_whole_and_isolated_nodes_alone() {
     check_found(&Edges::by_rule(2, |_, _| true), &[0; 2]);
     check_found(&Edges::by_rule(100, |_, _| true), &[0; 100]);
-    check_found(&Edges { nodes: 5000, pairs: (1..5000).map(|leaf| (0, leaf)).collect() }, &[0; 5000]);
+    check_found(
+        &Edges { nodes: 5000, pairs: (1..5000).map(|leaf| (0, leaf)).collect() },
+        &[0; 5000],
+    );
     check_found(&Edges::by_rule(7, |a, b| a % 2 == 1 && b % 2 == 1), &[0, 1, 2, 1, 3, 1, 4]);
 }
 
@@ -144,11 +161,19 @@ fn a_planted_partition_is_recovered() {
 #[test]
 fn leiden_communities_are_connected_at_every_level() {
     for seed in 0..12 {
-        let edges = if seed % 2 == 0 { Edges::random(400, 0.008, seed) } else { Edges::geometric(400, 0.07, seed) };
+        let edges = if seed % 2 == 0 {
+            Edges::random(400, 0.008, seed)
+        } else {
+            Edges::geometric(400, 0.07, seed)
+        };
         let (graph, resolution) = (edges.graph(), [0.2, 1.0, 5.0][seed as usize % 3]);
         for level in 1..=run(leiden, &graph, resolution, None, seed).levels {
             let labels = run(leiden, &graph, resolution, Some(level), seed).labels;
-            assert_eq!(edges.search(|a, b| labels[a] == labels[b]), labels, "seed {seed}, level {level}");
+            assert_eq!(
+                edges.search(|a, b| labels[a] == labels[b]),
+                labels,
+                "seed {seed}, level {level}"
+            );
         }
     }
 }
@@ -164,7 +189,8 @@ fn refinement_divides_a_community_that_is_in_pieces() {
 fn higher_resolution_gives_more_communities() {
     let graph = Edges::geometric(600, 0.08, 0).graph();
     for algorithm in ALGORITHMS {
-        let counts = [1e-9, 0.2, 1.0, 5.0, 1e6].map(|resolution| count(&run(algorithm, &graph, resolution, None, 0).labels));
+        let counts = [1e-9, 0.2, 1.0, 5.0, 1e6]
+            .map(|resolution| count(&run(algorithm, &graph, resolution, None, 0).labels));
         assert!(counts.is_sorted_by(|a, b| a < b) && counts[4] == 600, "{counts:?}");
     }
 }
@@ -179,10 +205,17 @@ fn each_level_merges_communities_of_the_one_before_and_gains_modularity() {
         for level in 1..=last.levels {
             let labels = run(algorithm, &graph, 1.0, Some(level), 0).labels;
             let mut parents = BTreeMap::new();
-            assert!(finer.iter().zip(&labels).all(|(part, label)| *parents.entry(part).or_insert(label) == label));
+            assert!(
+                finer
+                    .iter()
+                    .zip(&labels)
+                    .all(|(part, label)| *parents.entry(part).or_insert(label) == label)
+            );
             assert!(modularity(&graph, &labels, 1.0) > modularity(&graph, &finer, 1.0));
             let mut seen = BTreeSet::new();
-            assert!(labels.iter().all(|&label| !seen.insert(label) || label as usize + 1 == seen.len()));
+            assert!(
+                labels.iter().all(|&label| !seen.insert(label) || label as usize + 1 == seen.len())
+            );
             finer = labels;
         }
         assert_eq!(finer, last.labels);

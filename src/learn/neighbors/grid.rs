@@ -48,15 +48,26 @@ impl Grid {
     }
 
     /// Rounds `members`, which are at least two.
-    pub fn round(level: Level, points: &Points, members: &[usize], outliers: Outliers) -> (Self, Fineness) {
+    pub fn round(
+        level: Level,
+        points: &Points,
+        members: &[usize],
+        outliers: Outliers,
+    ) -> (Self, Fineness) {
         let centre = centre(points, members);
         let offset = |&point: &usize| {
-            vectorized!(level, |_| sum_of_squares(points.get(point), &centre, |value, centre| value - centre)).sqrt()
+            vectorized!(level, |_| sum_of_squares(
+                points.get(point),
+                &centre,
+                |value, centre| value - centre
+            ))
+            .sqrt()
         };
         let offsets: Vec<f64> = members.par_iter().with_min_len(TASK).map(offset).collect();
         let mut radius = offsets.iter().copied().fold(0.0, f64::max);
         if outliers == Outliers::DrawnIn {
-            let bulk = *offsets.clone().select_nth_unstable_by(offsets.len() * 99 / 100, f64::total_cmp).1;
+            let bulk =
+                *offsets.clone().select_nth_unstable_by(offsets.len() * 99 / 100, f64::total_cmp).1;
             radius = radius.min(HORIZON * bulk);
         }
         // Rounding moves a point by up to half a cell's diagonal, and a reach adds four times that.

@@ -51,12 +51,18 @@ pub fn nearest(features: &Matrix, k: usize) -> Result<Vec<Vec<Neighbor>>, LearnE
     Ok(Neighborhoods::search(features, k)?.by_row(k))
 }
 
+/// About the bytes that a search for `k` neighbours needs: the rows, their grids, and the lists.
+pub fn memory_needed(rows: usize, width: usize, k: usize) -> f64 {
+    rows as f64 * (15.0 * width as f64 + 56.0 * k.min(rows) as f64 + 200.0)
+}
+
 /// Every pair in which one row is among the `k` nearest of the other, by source and then by target.
 pub fn nearest_edges(features: &Matrix, k: usize) -> Result<Vec<Edge>, LearnError> {
     let of_row = |(row, list): (usize, Vec<Neighbor>)| {
         list.into_iter().map(move |near| Edge::new(row, near.index, near.squared_distance))
     };
-    let mut edges: Vec<Edge> = nearest(features, k)?.into_par_iter().enumerate().flat_map_iter(of_row).collect();
+    let mut edges: Vec<Edge> =
+        nearest(features, k)?.into_par_iter().enumerate().flat_map_iter(of_row).collect();
     edges.par_sort_unstable_by_key(Edge::key);
     edges.dedup_by_key(|edge| edge.key());
     Ok(edges)

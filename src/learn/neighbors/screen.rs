@@ -106,7 +106,7 @@ impl Positions {
 impl Screen {
     /// Prepares `members`, which are at least two.
     pub fn new(level: Level, points: &Points, members: &[usize], outliers: Outliers) -> Self {
- let (grid, fineness) = Grid::round(level, points, members, outliers);
+        let (grid, fineness) = Grid::round(level, points, members, outliers);
         let sketched = grid.width() >= SKETCHED_WIDTH;
         let axes = if sketched {
             (grid.width() / 5).clamp(16, 64).next_multiple_of(AXIS_STEP)
@@ -132,7 +132,8 @@ impl Screen {
             whole,
             sketch,
             sketch_pays,
-            boxes: boxes.collect(), fineness,
+            boxes: boxes.collect(),
+            fineness,
             sketch_slack: sketch::slack(axes),
         }
     }

@@ -37,7 +37,11 @@ pub fn within(features: &Matrix, threshold: f64) -> Result<Vec<Edge>, LearnError
     within_at(simd::level().into(), features, threshold)
 }
 
-pub(super) fn within_at(level: Level, features: &Matrix, threshold: f64) -> Result<Vec<Edge>, LearnError> {
+pub(super) fn within_at(
+    level: Level,
+    features: &Matrix,
+    threshold: f64,
+) -> Result<Vec<Edge>, LearnError> {
     let points = Points::new(level, features)?;
     let (near, groups) = (near_points(level, &points, threshold), points.into_groups());
     let of_point = |(point, near): (usize, Vec<Neighbor>)| {
@@ -107,7 +111,14 @@ impl Collector for Gatherer<'_> {
     type State = Found;
 
     #[inline(always)]
-    fn offer<K: Kernel>(&self, simd: K, position: usize, found: &mut Found, _: &mut i32, (other, _): (usize, i32)) {
+    fn offer<K: Kernel>(
+        &self,
+        simd: K,
+        position: usize,
+        found: &mut Found,
+        _: &mut i32,
+        (other, _): (usize, i32),
+    ) {
         if position < other {
             found.list.push(Neighbor { index: self.placed[other], squared_distance: 0.0 });
             if found.list.len() - found.settled == PENDING {
@@ -133,11 +144,15 @@ impl PairSample {
             (0..count).map(|row| (row % rows, (row + rng.usize(1..rows)) % rows)).collect();
         let mut squared_distances = vec![0.0; count];
         let share = count.div_ceil(rayon::current_num_threads()).max(1);
-        squared_distances.par_chunks_mut(share).zip(pairs.par_chunks(share)).for_each(|(sums, pairs)| {
-            for column in features.columns() {
-                sums.iter_mut().zip(pairs).for_each(|(sum, &(a, b))| *sum += (column[a] - column[b]).powi(2));
-            }
-        });
+        squared_distances.par_chunks_mut(share).zip(pairs.par_chunks(share)).for_each(
+            |(sums, pairs)| {
+                for column in features.columns() {
+                    sums.iter_mut()
+                        .zip(pairs)
+                        .for_each(|(sum, &(a, b))| *sum += (column[a] - column[b]).powi(2));
+                }
+            },
+        );
         Self { squared_distances, all_pairs: rows as f64 * (rows as f64 - 1.0) / 2.0 }
     }
 
@@ -153,9 +168,19 @@ mod tests {
     use crate::learn::random::normal;
 
     fn plain(features: &Matrix, threshold: f64) -> Vec<Edge> {
-        let pairs = (0..features.rows()).flat_map(|a| (a + 1..features.rows()).map(move |b| (a, b)));
-        let squared = |a: usize, b: usize| features.columns().iter().map(|column| (column[a] - column[b]).powi(2)).fold(0.0, |sum, term| sum + term);
-        pairs.map(|(a, b)| Edge::new(a, b, squared(a, b))).filter(|edge| edge.distance < threshold).collect()
+        let pairs =
+            (0..features.rows()).flat_map(|a| (a + 1..features.rows()).map(move |b| (a, b)));
+        let squared = |a: usize, b: usize| {
+            features
+                .columns()
+                .iter()
+                .map(|column| (column[a] - column[b]).powi(2))
+                .fold(0.0, |sum, term| sum + term)
+        };
+        pairs
+            .map(|(a, b)| Edge::new(a, b, squared(a, b)))
+            .filter(|edge| edge.distance < threshold)
+            .collect()
     }
 
     #[test]
@@ -168,12 +193,16 @@ mod tests {
                 let far = if seed % 3 == 0 && row % 50 < 3 { 1e5 } else { 0.0 };
                 offset + far + if whole { f64::from(rng.u8(..3)) } else { normal(&mut rng) }
             };
-            let columns: Vec<Vec<f64>> = (0..width).map(|_| (0..rows).map(&mut value).collect()).collect();
+            let columns: Vec<Vec<f64>> =
+                (0..width).map(|_| (0..rows).map(&mut value).collect()).collect();
             let features = Matrix::from_columns(&columns);
             for threshold in [1e-9, 1.0, f64::from(width).sqrt(), 1e12] {
                 let expected = plain(&features, threshold);
                 for level in simd::levels() {
-                    assert!(within_at(level.into(), &features, threshold).unwrap() == expected, "seed {seed} at {threshold}");
+                    assert!(
+                        within_at(level.into(), &features, threshold).unwrap() == expected,
+                        "seed {seed} at {threshold}"
+                    );
                 }
             }
         }
@@ -184,7 +213,8 @@ mod tests {
         let mut rng = Seed::new(1).rng();
         let columns = [(0..3000).map(|_| rng.f64()).collect()];
         let features = Matrix::from_columns(&columns);
-        let ratio = PairSample::draw(&features).edges_within(0.1) / plain(&features, 0.1).len() as f64;
+        let ratio =
+            PairSample::draw(&features).edges_within(0.1) / plain(&features, 0.1).len() as f64;
         assert!((0.85..1.15).contains(&ratio), "{ratio}");
     }
 }

@@ -48,14 +48,27 @@ pub struct Source<'a> {
 }
 
 pub fn of_node(source: &Source) -> Parts {
-    let families = [selection::parts, maps::parts, clusters::parts, models::parts, anomalies::parts];
-    Ok(families.iter().map(|family| family(source)).collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+    let families =
+        [selection::parts, maps::parts, clusters::parts, models::parts, anomalies::parts];
+    Ok(families
+        .iter()
+        .map(|family| family(source))
+        .collect::<Result<Vec<_>, _>>()?
+        .into_iter()
+        .flatten()
+        .collect())
 }
 
 impl Source<'_> {
     /// The node's table of this name, if it has one with this column.
     fn table(&self, name: &str, column: &str) -> Result<Option<Columns>, RunError> {
-        let table = self.node.gives.tables.contains(&name).then(|| self.engine.table(self.result.node, Some(name))).transpose()?;
+        let table = self
+            .node
+            .gives
+            .tables
+            .contains(&name)
+            .then(|| self.engine.table(self.result.node, Some(name)))
+            .transpose()?;
         Ok(table.filter(|table| table.column_by_name(column).is_some()).map(Columns))
     }
 
@@ -69,12 +82,15 @@ impl Source<'_> {
 
     /// A label, with the unit of a property if it has one.
     fn with_unit(&self, label: &str, property: &str) -> String {
-        self.engine.unit(self.result.node, property).map_or(label.into(), |unit| format!("{label} ({unit})"))
+        self.engine
+            .unit(self.result.node, property)
+            .map_or(label.into(), |unit| format!("{label} ({unit})"))
     }
 
     /// The properties that the pipeline's stages learn.
     fn targets(&self) -> Vec<&str> {
-        let all = self.pipeline.nodes().filter_map(|node| self.pipeline.node(node).target.as_deref());
+        let all =
+            self.pipeline.nodes().filter_map(|node| self.pipeline.node(node).target.as_deref());
         all.fold(Vec::new(), |mut targets, target| {
             targets.extend((!targets.contains(&target)).then_some(target));
             targets
@@ -95,7 +111,10 @@ impl Columns {
 
     /// All missing, if there is no such column of numbers.
     fn numbers(&self, name: &str) -> Vec<f64> {
-        self.0.column_by_name(name).and_then(|column| as_numbers(column).ok()).unwrap_or_else(|| vec![f64::NAN; self.rows()])
+        self.0
+            .column_by_name(name)
+            .and_then(|column| as_numbers(column).ok())
+            .unwrap_or_else(|| vec![f64::NAN; self.rows()])
     }
 
     fn places(&self, x: &str, y: &str) -> Vec<Place> {
@@ -112,13 +131,21 @@ impl Columns {
 
     fn to_part(&self, title: &str) -> Part {
         let header: Vec<&str> = self.names().collect();
-        Part::Table(Table::new(title, &header, (0..self.rows()).map(|row| header.iter().map(|name| self.text(name, row)).collect()).collect()))
+        Part::Table(Table::new(
+            title,
+            &header,
+            (0..self.rows())
+                .map(|row| header.iter().map(|name| self.text(name, row)).collect())
+                .collect(),
+        ))
     }
 }
 
 /// Rows by falling value.
 fn ranked(values: &[f64], most: usize) -> Vec<usize> {
-    let (mut rows, order) = ((0..values.len()).collect::<Vec<_>>(), |a: &usize, b: &usize| values[*b].total_cmp(&values[*a]).then(a.cmp(b)));
+    let (mut rows, order) = ((0..values.len()).collect::<Vec<_>>(), |a: &usize, b: &usize| {
+        values[*b].total_cmp(&values[*a]).then(a.cmp(b))
+    });
     if most < rows.len() {
         rows.select_nth_unstable_by(most, order);
         rows.truncate(most);

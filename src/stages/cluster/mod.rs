@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{
-    Compute, Gives, Input, Kind, Output, Property, Reads, Report, Role, Shape, Stage, StageError, View,
+    Compute, Gives, Input, Kind, Output, Property, Reads, Report, Role, Shape, Size, Stage,
+    StageError, View,
 };
 use super::graph;
 use crate::learn::clustering::Clustering;
@@ -72,6 +73,10 @@ impl Stage for Cluster {
         }
     }
 
+    fn memory(&self, size: Size) -> f64 {
+        size.matrix() + 2.0 * size.other_bytes
+    }
+
     fn role(&self) -> Role<'_> {
         Role::Compute(self)
     }
@@ -81,13 +86,24 @@ impl Compute for Cluster {
     fn run(&self, input: &Input) -> Result<Output, StageError> {
         let progress = input.host.progress();
         let (Clustering { labels, leaders, inertia }, measures) = match self {
-            Self::Leader(params) => (leader(params, &input.matrix()?, progress)?, Report::default()),
-            Self::Kmeans(params) => (kmeans(params, &input.matrix()?, input.seed(), progress)?, Report::default()),
-            Self::Louvain(params) => of_graph(input, params.resolution, |graph| communities::louvain(params, graph, input.seed())),
-            Self::Leiden(params) => of_graph(input, params.resolution, |graph| communities::leiden(params, graph, input.seed())),
+            Self::Leader(params) => {
+                (leader(params, &input.matrix()?, progress)?, Report::default())
+            }
+            Self::Kmeans(params) => {
+                (kmeans(params, &input.matrix()?, input.seed(), progress)?, Report::default())
+            }
+            Self::Louvain(params) => of_graph(input, params.resolution, |graph| {
+                communities::louvain(params, graph, input.seed())
+            }),
+            Self::Leiden(params) => of_graph(input, params.resolution, |graph| {
+                communities::leiden(params, graph, input.seed())
+            }),
             Self::Components => of_graph(input, 1.0, |_| {
                 let [sources, targets] = graph::ends(input.edges());
-                Communities { labels: communities::components(input.rows(), sources, targets), levels: 1 }
+                Communities {
+                    labels: communities::components(input.rows(), sources, targets),
+                    levels: 1,
+                }
             }),
         };
         let sizes = sizes(&labels);
@@ -96,7 +112,11 @@ impl Compute for Cluster {
             .metric("largest", sizes.iter().copied().max())
             .metric("singletons", sizes.iter().filter(|&&size| size == 1).count())
             .table("summary", summary::table(input, &labels, &sizes, &leaders));
-        for (name, value) in measures.metrics.into_iter().chain(inertia.map(|value| ("inertia".into(), value.into()))) {
+        for (name, value) in measures
+            .metrics
+            .into_iter()
+            .chain(inertia.map(|value| ("inertia".into(), value.into())))
+        {
             report.metrics.entry(name).or_insert(value);
         }
         report.tables.extend(measures.tables);
@@ -125,7 +145,11 @@ pub fn sizes(labels: &[u32]) -> Vec<usize> {
     sizes
 }
 
-fn of_graph(input: &Input, resolution: f64, find: impl FnOnce(&Graph) -> Communities) -> (Clustering, Report) {
+fn of_graph(
+    input: &Input,
+    resolution: f64,
+    find: impl FnOnce(&Graph) -> Communities,
+) -> (Clustering, Report) {
     let [sources, targets] = graph::ends(input.edges());
     let graph = Graph::new(input.rows(), sources, targets);
     let Communities { labels, levels } = find(&graph);
@@ -133,7 +157,9 @@ fn of_graph(input: &Input, resolution: f64, find: impl FnOnce(&Graph) -> Communi
     for (row, &label) in (0..).zip(&labels) {
         match leaders.get_mut(label as usize) {
             None => leaders.push(row),
-            Some(leader) if graph.degree(row as usize) > graph.degree(*leader as usize) => *leader = row,
+            Some(leader) if graph.degree(row as usize) > graph.degree(*leader as usize) => {
+                *leader = row
+            }
             Some(_) => {}
         }
     }
@@ -141,7 +167,14 @@ fn of_graph(input: &Input, resolution: f64, find: impl FnOnce(&Graph) -> Communi
         .metric("modularity", communities::modularity(&graph, &labels, resolution))
         .metric("levels", levels)
         .table("links", links(input.edges(), &labels));
-    (Clustering { labels, leaders, inertia: None }, graph::describe(&graph::component_sizes(input.rows(), input.edges()), input.edges(), report))
+    (
+        Clustering { labels, leaders, inertia: None },
+        graph::describe(
+            &graph::component_sizes(input.rows(), input.edges()),
+            input.edges(),
+            report,
+        ),
+    )
 }
 
 /// The graph between the clusters: the number of edges that join each two.
@@ -155,5 +188,12 @@ fn links(edges: &RecordBatch, labels: &[u32]) -> RecordBatch {
     pairs.par_sort_unstable();
     let links: Vec<&[[u32; 2]]> = pairs.chunk_by(|a, b| a == b).collect();
     let end = |end: usize| counts(links.iter().map(|like| like[0][end] as usize));
-    batch(links.len(), [("source", end(0)), ("target", end(1)), ("edges", counts(links.iter().map(|like| like.len())))])
+    batch(
+        links.len(),
+        [
+            ("source", end(0)),
+            ("target", end(1)),
+            ("edges", counts(links.iter().map(|like| like.len()))),
+        ],
+    )
 }

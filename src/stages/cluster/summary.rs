@@ -22,7 +22,9 @@ pub fn table(input: &Input, labels: &[u32], sizes: &[usize], leaders: &[u32]) ->
     ];
     let clusters = Clusters { labels, count: sizes.len() };
     let numeric = input.properties().filter(|(_, values)| values.data_type().is_numeric());
-    for (name, values) in numeric.filter_map(|(name, values)| Some((name, as_numbers(values).ok()?))) {
+    for (name, values) in
+        numeric.filter_map(|(name, values)| Some((name, as_numbers(values).ok()?)))
+    {
         let [means, deviations] = clusters.moments(&values);
         columns.extend([(format!("{name}_mean"), means), (format!("{name}_sd"), deviations)]);
     }
@@ -39,7 +41,10 @@ fn formulas(input: &Input) -> std::sync::Arc<Vec<Option<Formula>>> {
         numbers.sort_unstable();
         Some(numbers.chunk_by(|a, b| a == b).map(|like| (like[0], like.len() as u32)).collect())
     };
-    input.host.of_structures().kept("formulas", || (0..input.rows()).into_par_iter().map(formula).collect())
+    input
+        .host
+        .of_structures()
+        .kept("formulas", || (0..input.rows()).into_par_iter().map(formula).collect())
 }
 
 struct Clusters<'a> {
@@ -51,40 +56,66 @@ impl Clusters<'_> {
     /// Each cluster's mean and standard deviation (with n - 1), over the values that are not missing.
     fn moments(&self, values: &[f64]) -> [ArrayRef; 2] {
         let mut running = vec![(0.0, 0.0, 0.0); self.count];
-        for (&label, &value) in self.labels.iter().zip(values).filter(|(_, value)| !value.is_nan()) {
+        for (&label, &value) in self.labels.iter().zip(values).filter(|(_, value)| !value.is_nan())
+        {
             let (count, mean, squares) = &mut running[label as usize];
             let step = value - *mean;
             *count += 1.0;
             *mean += step / *count;
             *squares += step * (value - *mean);
         }
-        let above = |least: f64, count: f64, value: f64| if count > least { value } else { f64::NAN };
+        let above =
+            |least: f64, count: f64, value: f64| if count > least { value } else { f64::NAN };
         [
             floats(running.iter().map(|&(count, mean, _)| above(0.0, count, mean))),
-            floats(running.iter().map(|&(count, _, squares)| above(1.0, count, (squares / (count - 1.0)).sqrt()))),
+            floats(
+                running.iter().map(|&(count, _, squares)| {
+                    above(1.0, count, (squares / (count - 1.0)).sqrt())
+                }),
+            ),
         ]
     }
 
     /// The number of atoms of each element in each cluster, and of its molecules of each size.
     fn atoms(&self, formulas: &[Option<Formula>]) -> Vec<(String, ArrayRef)> {
-        let known = || formulas.iter().zip(self.labels).filter_map(|(formula, &label)| Some((formula.as_ref()?, label as usize)));
-        let size = |formula: &Formula| formula.iter().map(|&(_, atoms)| atoms as usize).sum::<usize>();
+        let known = || {
+            formulas
+                .iter()
+                .zip(self.labels)
+                .filter_map(|(formula, &label)| Some((formula.as_ref()?, label as usize)))
+        };
+        let size =
+            |formula: &Formula| formula.iter().map(|&(_, atoms)| atoms as usize).sum::<usize>();
         let sizes: BTreeSet<usize> = known().map(|(formula, _)| size(formula)).collect();
         let span = match sizes.last() {
-            Some(largest) if sizes.len() > MOST_SIZE_COLUMNS => (largest + 1).div_ceil(MOST_SIZE_COLUMNS),
+            Some(largest) if sizes.len() > MOST_SIZE_COLUMNS => {
+                (largest + 1).div_ceil(MOST_SIZE_COLUMNS)
+            }
             _ => 1,
         };
         let (mut by_element, mut by_size) = (BTreeMap::new(), BTreeMap::new());
         for (formula, label) in known() {
-            by_size.entry(size(formula) / span * span).or_insert_with(|| vec![0; self.count])[label] += 1;
+            by_size.entry(size(formula) / span * span).or_insert_with(|| vec![0; self.count])
+                [label] += 1;
             for &(number, atoms) in formula {
-                by_element.entry(number).or_insert_with(|| vec![0; self.count])[label] += atoms as usize;
+                by_element.entry(number).or_insert_with(|| vec![0; self.count])[label] +=
+                    atoms as usize;
             }
         }
         let mut by_element: Vec<_> = by_element.into_iter().collect();
         by_element.sort_by_key(|&(number, _)| element::hill_order(number));
-        let elements = by_element.into_iter().map(|(number, atoms)| (format!("n_{}", element::symbol(number)), counts(atoms)));
-        let name = |least: usize| if span == 1 { format!("atoms_{least}") } else { format!("atoms_{least}_{}", least + span - 1) };
-        elements.chain(by_size.into_iter().map(|(least, molecules)| (name(least), counts(molecules)))).collect()
+        let elements = by_element
+            .into_iter()
+            .map(|(number, atoms)| (format!("n_{}", element::symbol(number)), counts(atoms)));
+        let name = |least: usize| {
+            if span == 1 {
+                format!("atoms_{least}")
+            } else {
+                format!("atoms_{least}_{}", least + span - 1)
+            }
+        };
+        elements
+            .chain(by_size.into_iter().map(|(least, molecules)| (name(least), counts(molecules))))
+            .collect()
     }
 }

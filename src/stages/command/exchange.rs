@@ -29,9 +29,15 @@ pub fn write_input(input: &Input, file: File) -> io::Result<()> {
     let properties = input.properties().filter(|(name, _)| rest.column_by_name(name).is_none());
     let ids: ArrayRef = Arc::new(input.ids().clone());
     let mut seen = HashSet::new();
-    let columns = [("id", ids)].into_iter().chain(properties.map(|(name, values)| (name, values.clone()))).chain(named_columns(&rest));
+    let columns = [("id", ids)]
+        .into_iter()
+        .chain(properties.map(|(name, values)| (name, values.clone())))
+        .chain(named_columns(&rest));
     let mut sink = BufWriter::new(file);
-    parquet::write(&table::batch(input.rows(), columns.filter(|column| seen.insert(column.0))), &mut sink)?;
+    parquet::write(
+        &table::batch(input.rows(), columns.filter(|column| seen.insert(column.0))),
+        &mut sink,
+    )?;
     sink.flush()
 }
 
@@ -46,47 +52,79 @@ pub struct Returned {
 }
 
 fn wrong(cause: String) -> StageError {
-    StageError::data(cause, "it must write to {output} a Parquet table with the input's `id`, and at most one row for each")
+    StageError::data(
+        cause,
+        "it must write to {output} a Parquet table with the input's `id`, and at most one row for each",
+    )
 }
 
 impl Written {
     pub fn state(&self) -> Result<Vec<u8>, StageError> {
-        fs::read(self.0.path().join(STATE))
-            .map_err(|_| StageError::data("the command wrote no state", "in the mode `fit` it must write what it learns to the file {state}"))
+        fs::read(self.0.path().join(STATE)).map_err(|_| {
+            StageError::data(
+                "the command wrote no state",
+                "in the mode `fit` it must write what it learns to the file {state}",
+            )
+        })
     }
 
     pub fn metrics(&self) -> Result<Map<String, Value>, StageError> {
         let Ok(bytes) = fs::read(self.0.path().join(METRICS)) else { return Ok(Map::new()) };
-        serde_json::from_slice(&bytes)
-            .map_err(|error| StageError::data(format!("the command's metrics cannot be read ({error})"), "write one JSON object, with null for NaN"))
+        serde_json::from_slice(&bytes).map_err(|error| {
+            StageError::data(
+                format!("the command's metrics cannot be read ({error})"),
+                "write one JSON object, with null for NaN",
+            )
+        })
     }
 
     /// A command that writes only metrics passes all rows on.
     pub fn table(&self, input: &Input) -> Result<Returned, StageError> {
         let table = match File::open(self.0.path().join(OUTPUT)) {
-            Ok(file) => parquet::read_file(file).map_err(|error| wrong(format!("the command's table cannot be read ({error})")))?,
-            Err(_) if self.0.path().join(METRICS).exists() => table::batch(input.rows(), [("id", Arc::new(input.ids().clone()) as _)]),
+            Ok(file) => parquet::read_file(file)
+                .map_err(|error| wrong(format!("the command's table cannot be read ({error})")))?,
+            Err(_) if self.0.path().join(METRICS).exists() => {
+                table::batch(input.rows(), [("id", Arc::new(input.ids().clone()) as _)])
+            }
             Err(_) => return Err(wrong("the command wrote no table".into())),
         };
         let text = |name: &str, column: &ArrayRef| {
-            arrow_cast::cast(column, &DataType::Utf8).map_err(|_| wrong(format!("the command's column `{name}` holds neither numbers nor text")))
+            arrow_cast::cast(column, &DataType::Utf8).map_err(|_| {
+                wrong(format!("the command's column `{name}` holds neither numbers nor text"))
+            })
         };
-        let ids = text("id", table.column_by_name("id").ok_or_else(|| wrong("the command's table has no column `id`".into()))?)?;
+        let ids = text(
+            "id",
+            table
+                .column_by_name("id")
+                .ok_or_else(|| wrong("the command's table has no column `id`".into()))?,
+        )?;
         let mut unused: HashMap<&str, u32> = input.ids().iter().flatten().zip(0..).collect();
         let place = |(own, id): (u32, Option<&str>)| {
             let row = unused.remove(id.unwrap_or_default());
-            row.map(|row| (row, own)).ok_or_else(|| wrong(format!("row {} of the command's table has the id \"{}\", which is new or repeated", own + 1, excerpt(id.unwrap_or_default()))))
+            row.map(|row| (row, own)).ok_or_else(|| {
+                wrong(format!(
+                    "row {} of the command's table has the id \"{}\", which is new or repeated",
+                    own + 1,
+                    excerpt(id.unwrap_or_default())
+                ))
+            })
         };
-        let mut places = (0..).zip(ids.as_string::<i32>()).map(place).collect::<Result<Vec<_>, _>>()?;
+        let mut places =
+            (0..).zip(ids.as_string::<i32>()).map(place).collect::<Result<Vec<_>, _>>()?;
         if places.is_empty() {
             return Err(wrong("the command's table has no rows".into()));
         }
         places.sort_unstable();
         let (rows, own): (Vec<u32>, Vec<u32>) = places.into_iter().unzip();
-        let (table, mut features, mut properties) = (table::take(&table, &own), Vec::new(), Vec::new());
+        let (table, mut features, mut properties) =
+            (table::take(&table, &own), Vec::new(), Vec::new());
         // pandas adds its index under such a name.
-        for (name, column) in named_columns(&table).filter(|(name, _)| *name != "id" && !name.starts_with("__index_level_")) {
-            let is_number = column.data_type().is_numeric() || matches!(column.data_type(), DataType::Boolean | DataType::Null);
+        for (name, column) in named_columns(&table)
+            .filter(|(name, _)| *name != "id" && !name.starts_with("__index_level_"))
+        {
+            let is_number = column.data_type().is_numeric()
+                || matches!(column.data_type(), DataType::Boolean | DataType::Null);
             match is_number.then(|| as_numbers(&column)) {
                 Some(Ok(values)) => features.push((name, values)),
                 _ => properties.push(Property::new(name, text(name, &column)?)),
@@ -98,11 +136,22 @@ impl Written {
 
 impl Returned {
     pub fn for_all_rows(self, input: &Input) -> Result<Features, StageError> {
-        let left_out = (0..input.rows()).filter(|&row| self.rows.binary_search(&(row as u32)).is_err());
-        let faults: Vec<_> = left_out.map(|row| RowFault { row, reason: "the command left it out".into() }).collect();
+        let left_out =
+            (0..input.rows()).filter(|&row| self.rows.binary_search(&(row as u32)).is_err());
+        let faults: Vec<_> = left_out
+            .map(|row| RowFault { row, reason: "the command left it out".into() })
+            .collect();
         if !faults.is_empty() {
-            return Err(StageError::rows(format!("the command left out {}", count(faults.len(), "row")), "in the mode `apply` it must write them all", faults));
+            return Err(StageError::rows(
+                format!("the command left out {}", count(faults.len(), "row")),
+                "in the mode `apply` it must write them all",
+                faults,
+            ));
         }
-        if self.features.width() == 0 { Err(wrong("the command gave no numeric column".into())) } else { Ok(self.features) }
+        if self.features.width() == 0 {
+            Err(wrong("the command gave no numeric column".into()))
+        } else {
+            Ok(self.features)
+        }
     }
 }

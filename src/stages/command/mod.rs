@@ -10,8 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{
-    BadParameter, Compute, FeatureFlow, Files, Fitted, Gives, Input, Kind, Learner, Output, Reads, Report, Role, RowFault, Stage,
-    StageError, View, decode_state, encode_state,
+    BadParameter, Compute, FeatureFlow, Files, Fitted, Gives, Input, Kind, Learner, Output, Reads,
+    Report, Role, RowFault, Stage, StageError, View, decode_state, encode_state,
 };
 use crate::table::Features;
 use crate::wording::{count, list};
@@ -80,17 +80,31 @@ impl Kind for Command {
     fn settle(&mut self) -> Result<(), BadParameter> {
         let is_read = |(position, argument): &(usize, &String)| {
             let path = Path::new(argument);
-            let is_script = path.extension().is_some_and(|found| SCRIPTS.iter().any(|known| found.eq_ignore_ascii_case(known)));
-            let may_be_file = if *position == 0 { path.components().count() > 1 } else { path.is_relative() || is_script };
+            let is_script = path
+                .extension()
+                .is_some_and(|found| SCRIPTS.iter().any(|known| found.eq_ignore_ascii_case(known)));
+            let may_be_file = if *position == 0 {
+                path.components().count() > 1
+            } else {
+                path.is_relative() || is_script
+            };
             may_be_file && self.folder.join(path).is_file()
         };
-        let arguments: Vec<String> = self.run.iter().enumerate().filter(is_read).map(|(_, argument)| argument.clone()).collect();
+        let arguments: Vec<String> = self
+            .run
+            .iter()
+            .enumerate()
+            .filter(is_read)
+            .map(|(_, argument)| argument.clone())
+            .collect();
         self.files.extend(arguments);
         self.files.sort();
         self.files.dedup();
         if let Environment::Names(names) = &mut self.env {
             names.sort();
-            let digest = |name: &String| Some(blake3::hash(std::env::var_os(name)?.as_encoded_bytes()).to_string());
+            let digest = |name: &String| {
+                Some(blake3::hash(std::env::var_os(name)?.as_encoded_bytes()).to_string())
+            };
             self.passed = names.iter().map(|name| (name.clone(), digest(name))).collect();
         }
         Ok(())
@@ -103,7 +117,10 @@ impl Stage for Command {
     }
 
     fn reads(&self) -> Reads {
-        let files = self.files.iter().map(|name| Files::Local { path: self.folder.join(name), members: vec!["*".into()] });
+        let files = self
+            .files
+            .iter()
+            .map(|name| Files::Local { path: self.folder.join(name), members: vec!["*".into()] });
         Reads {
             ids: true,
             structures_if_any: true,
@@ -131,15 +148,27 @@ impl Stage for Command {
         self.learns == Some(true)
     }
 
-    fn describe_new(&self, state: &[u8], input: &Input) -> Result<(Features, Vec<RowFault>), StageError> {
+    fn describe_new(
+        &self,
+        state: &[u8],
+        input: &Input,
+    ) -> Result<(Features, Vec<RowFault>), StageError> {
         let state: State = decode_state(state)?;
         if state.features.is_empty() && input.has_features() {
             return Ok((input.features().clone(), Vec::new()));
         }
-        let features = state.script.run(Mode::Run, input, &[])?.table(input)?.for_all_rows(input)?;
+        let features =
+            state.script.run(Mode::Run, input, &[])?.table(input)?.for_all_rows(input)?;
         if features.names().ne(&state.features) {
-            let cause = format!("the command gave the features {}, and in training {}", list(features.names()), list(&state.features));
-            return Err(StageError::data(cause, "make it write the same columns for any molecules"));
+            let cause = format!(
+                "the command gave the features {}, and in training {}",
+                list(features.names()),
+                list(&state.features)
+            );
+            return Err(StageError::data(
+                cause,
+                "make it write the same columns for any molecules",
+            ));
         }
         Ok((features, Vec::new()))
     }
@@ -152,9 +181,20 @@ impl Compute for Command {
         let Returned { rows, features, properties } = written.table(input)?;
         let dropped = input.rows() - rows.len();
         let report = Report { metrics: written.metrics()?, ..Report::default() }
-            .note_if(dropped > 0, || format!("the command left out {}", count(dropped, "molecule")));
-        let state = State { script, learned: Vec::new(), features: features.names().map(Into::into).collect() };
-        let main = View { rows: Some(rows), features: (features.width() > 0).then_some(features), properties, ..View::default() };
+            .note_if(dropped > 0, || {
+                format!("the command left out {}", count(dropped, "molecule"))
+            });
+        let state = State {
+            script,
+            learned: Vec::new(),
+            features: features.names().map(Into::into).collect(),
+        };
+        let main = View {
+            rows: Some(rows),
+            features: (features.width() > 0).then_some(features),
+            properties,
+            ..View::default()
+        };
         Ok(Output { main, state: Some(encode_state(&state)), report, ..Output::default() })
     }
 }
@@ -164,7 +204,10 @@ impl Learner for Command {
         let script = Script::of(self, input);
         let written = script.run(Mode::Fit, input, &[])?;
         let state = State { script, learned: written.state()?, features: Vec::new() };
-        Ok(Fitted { state: encode_state(&state), report: Report { metrics: written.metrics()?, ..Report::default() } })
+        Ok(Fitted {
+            state: encode_state(&state),
+            report: Report { metrics: written.metrics()?, ..Report::default() },
+        })
     }
 
     fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError> {

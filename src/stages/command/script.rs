@@ -16,8 +16,22 @@ use crate::stages::contract::{Contents, Input, StageError};
 /// What programs need in order to be found and to start. Any other variable could change a result
 /// without changing its key, so it is passed only if it is declared.
 const PASSED: [&str; 16] = [
-    "PATH", "HOME", "USER", "TMPDIR", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT",
-    "PYENV_VERSION", "JAVA_HOME", "SystemRoot", "TEMP", "USERPROFILE", "PATHEXT",
+    "PATH",
+    "HOME",
+    "USER",
+    "TMPDIR",
+    "LANG",
+    "LC_ALL",
+    "LD_LIBRARY_PATH",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "PYENV_ROOT",
+    "PYENV_VERSION",
+    "JAVA_HOME",
+    "SystemRoot",
+    "TEMP",
+    "USERPROFILE",
+    "PATHEXT",
 ];
 const LOG: &str = "moldag-log.txt";
 /// The lines of a failed command's output that are shown.
@@ -44,31 +58,62 @@ impl Script {
         let (mut arguments, mut files) = (command.run.clone(), Vec::new());
         for (index, (name, contents)) in command.files.iter().zip(input.files()).enumerate() {
             let own = Path::new(name).file_name().unwrap_or_default().to_string_lossy();
-            let mut place = if is_within(name) { name.clone() } else { format!("./moldag-files/{index}/{own}") };
+            let mut place = if is_within(name) {
+                name.clone()
+            } else {
+                format!("./moldag-files/{index}/{own}")
+            };
             match contents {
                 // A compiled program may need what lies around it, so it runs where it is.
                 Contents::File(bytes) if *name == command.run[0] && !bytes.starts_with(b"#!") => {
-                    place = std::path::absolute(command.folder.join(name)).unwrap_or_default().to_string_lossy().into();
+                    place = std::path::absolute(command.folder.join(name))
+                        .unwrap_or_default()
+                        .to_string_lossy()
+                        .into();
                 }
                 Contents::File(bytes) => files.push((place.clone(), bytes.to_vec())),
                 Contents::Folder(members) => {
-                    let folder = place.split(['*', '?', '[', '{']).next().filter(|start| start.len() < place.len());
-                    let folder = folder.map_or(&place[..], |start| start.rsplit_once('/').map_or(".", |parts| parts.0));
-                    files.extend(members.iter().map(|(member, bytes)| (format!("{folder}/{member}"), bytes.to_vec())));
+                    let folder = place
+                        .split(['*', '?', '[', '{'])
+                        .next()
+                        .filter(|start| start.len() < place.len());
+                    let folder = folder.map_or(&place[..], |start| {
+                        start.rsplit_once('/').map_or(".", |parts| parts.0)
+                    });
+                    files.extend(
+                        members
+                            .iter()
+                            .map(|(member, bytes)| (format!("{folder}/{member}"), bytes.to_vec())),
+                    );
                 }
             }
-            arguments.iter_mut().filter(|argument| *argument == name).for_each(|argument| argument.clone_from(&place));
+            arguments
+                .iter_mut()
+                .filter(|argument| *argument == name)
+                .for_each(|argument| argument.clone_from(&place));
         }
-        let values = if let Environment::Values(values) = &command.env { values.clone() } else { BTreeMap::new() };
+        let values = if let Environment::Values(values) = &command.env {
+            values.clone()
+        } else {
+            BTreeMap::new()
+        };
         Self { arguments, files, values, passed: command.passed.clone() }
     }
 
     pub fn run(&self, mode: Mode, input: &Input, state: &[u8]) -> Result<Written, StageError> {
-        let unwritable = |error| StageError::data(format!("the command's folder cannot be made ({error})"), "make room, or set TMPDIR");
+        let unwritable = |error| {
+            StageError::data(
+                format!("the command's folder cannot be made ({error})"),
+                "make room, or set TMPDIR",
+            )
+        };
         let folder = self.stage(input, state).map_err(unwritable)?;
         let program = self.arguments.first().map_or("", String::as_str);
         let status = self.start(mode, input.target, folder.path()).map_err(|error| {
-            StageError::data(format!("`{program}` cannot be started ({error})"), "`run` lists a program that is installed, and then each argument on its own")
+            StageError::data(
+                format!("`{program}` cannot be started ({error})"),
+                "`run` lists a program that is installed, and then each argument on its own",
+            )
         })?;
         let log = fs::read(folder.path().join(LOG)).unwrap_or_default();
         let log = String::from_utf8_lossy(&log);
@@ -77,8 +122,15 @@ impl Script {
             return Ok(Written(folder));
         }
         let lines: Vec<&str> = log.trim_end().lines().rev().take(SHOWN_LINES).collect();
-        let tail: String = lines.iter().rev().map(|line| format!("\n  {}", line.replace(char::is_control, " "))).collect();
-        Err(StageError::data(format!("`{program}` ended with {status}"), format!("if it misses a file or a variable, declare that in `files` or `env`{tail}")))
+        let tail: String = lines
+            .iter()
+            .rev()
+            .map(|line| format!("\n  {}", line.replace(char::is_control, " ")))
+            .collect();
+        Err(StageError::data(
+            format!("`{program}` ended with {status}"),
+            format!("if it misses a file or a variable, declare that in `files` or `env`{tail}"),
+        ))
     }
 
     fn stage(&self, input: &Input, state: &[u8]) -> io::Result<TempDir> {
@@ -103,11 +155,22 @@ impl Script {
 
     fn start(&self, mode: Mode, target: Option<&str>, folder: &Path) -> io::Result<ExitStatus> {
         let mode = ["run", "fit", "apply"][mode as usize];
-        let filled = [("input", INPUT), ("output", OUTPUT), ("metrics", METRICS), ("state", STATE), ("mode", mode)];
-        let fill = |argument: &String| filled.iter().fold(argument.clone(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value));
+        let filled = [
+            ("input", INPUT),
+            ("output", OUTPUT),
+            ("metrics", METRICS),
+            ("state", STATE),
+            ("mode", mode),
+        ];
+        let fill = |argument: &String| {
+            filled.iter().fold(argument.clone(), |text, (name, value)| {
+                text.replace(&format!("{{{name}}}"), value)
+            })
+        };
         let (program, arguments) = self.arguments.split_first().ok_or(io::ErrorKind::NotFound)?;
         let is_staged = self.files.iter().any(|(name, _)| name == program);
-        let mut command = process::Command::new(if is_staged { folder.join(program) } else { program.into() });
+        let mut command =
+            process::Command::new(if is_staged { folder.join(program) } else { program.into() });
         let passed = PASSED.into_iter().chain(self.passed.keys().map(String::as_str));
         let log = File::create(folder.join(LOG))?;
         command
@@ -124,7 +187,9 @@ impl Script {
         // A process that another thread is starting can hold a script that was just written open for a moment.
         for _ in 0..100 {
             match command.status() {
-                Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy => std::thread::sleep(std::time::Duration::from_millis(10)),
+                Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy => {
+                    std::thread::sleep(std::time::Duration::from_millis(10))
+                }
                 result => return result,
             }
         }
@@ -133,5 +198,7 @@ impl Script {
 }
 
 fn is_within(name: &str) -> bool {
-    Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+    Path::new(name)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }

@@ -26,7 +26,11 @@ impl Derived for Unshared {
 
 impl dyn Derived + '_ {
     /// Shares a value in memory only, as [`Sharing`] does.
-    pub fn get<T: Send + Sync + 'static>(&self, name: &impl Serialize, make: impl FnMut() -> (T, usize)) -> Arc<T> {
+    pub fn get<T: Send + Sync + 'static>(
+        &self,
+        name: &impl Serialize,
+        make: impl FnMut() -> (T, usize),
+    ) -> Arc<T> {
         (self as &dyn Sharing).get(name, make)
     }
 

@@ -1,7 +1,5 @@
 //! Why a stage failed.
 
-
-
 use crate::learn::LearnError;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -21,7 +19,7 @@ pub enum StageError {
     Rows { cause: String, remedy: String, faults: Vec<RowFault> },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct RowFault {
     /// Counted from 0, in the stage's input.
     pub row: usize,
@@ -41,7 +39,7 @@ impl StageError {
         Self::Rows { cause: cause.into(), remedy: remedy.into(), faults }
     }
 
-    /// Refuses `what` if its `bytes` would not fit in this machine, before they are allocated.
+    /// Refuses `what` if its `bytes` would not fit in the memory budget, before they are allocated.
     pub fn check_memory(
         what: impl FnOnce() -> String,
         bytes: f64,

@@ -10,7 +10,7 @@ pub enum Files {
     /// A file, a pattern, or a folder. Of a folder only the files that match `members` are read.
     Local { path: PathBuf, members: Vec<String> },
     /// Fetched once, and kept in the cache. `local_key` is the parameter that takes a copy instead.
-Remote { url: String, checksum: Option<String>, local_key: &'static str },
+    Remote { url: String, checksum: Option<String>, local_key: &'static str },
 }
 
 impl Files {

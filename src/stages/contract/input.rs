@@ -203,29 +203,48 @@ impl Input<'_> {
                 Some(RowFault { row, reason: format!("\"{}\" is not a number", excerpt(cell)) })
             };
             let cells = column.as_string_opt::<i32>().into_iter().flatten();
-            let remedy = "correct the cell, drop the row with a `filter` stage, or use a numeric column";
-            StageError::rows(format!("`{name}` is not numeric"), remedy, cells.enumerate().filter_map(fault).collect())
+            let remedy =
+                "correct the cell, drop the row with a `filter` stage, or use a numeric column";
+            StageError::rows(
+                format!("`{name}` is not numeric"),
+                remedy,
+                cells.enumerate().filter_map(fault).collect(),
+            )
         })
     }
 
     /// A declared column's different values, numbered from 0 in their order. None may be missing.
     pub fn categories(&self, name: &str) -> Result<Vec<u32>, StageError> {
-        fn number<T: Ord + Copy>(name: &str, values: Vec<Option<T>>) -> Result<Vec<u32>, StageError> {
+        fn number<T: Ord + Copy>(
+            name: &str,
+            values: Vec<Option<T>>,
+        ) -> Result<Vec<u32>, StageError> {
             let missing = values.iter().enumerate().filter(|(_, value)| value.is_none());
-            let faults: Vec<_> = missing.map(|(row, _)| RowFault { row, reason: "missing".into() }).collect();
+            let faults: Vec<_> =
+                missing.map(|(row, _)| RowFault { row, reason: "missing".into() }).collect();
             if !faults.is_empty() {
                 let cause = format!("`{name}` has no value in {}", count(faults.len(), "row"));
-                return Err(StageError::rows(cause, "fill them in, or drop them with a `filter` stage", faults));
+                return Err(StageError::rows(
+                    cause,
+                    "fill them in, or drop them with a `filter` stage",
+                    faults,
+                ));
             }
             let distinct = Vec::from_iter(values.iter().collect::<BTreeSet<_>>());
-            Ok(values.iter().map(|value| distinct.partition_point(|other| *other < value) as u32).collect())
+            Ok(values
+                .iter()
+                .map(|value| distinct.partition_point(|other| *other < value) as u32)
+                .collect())
         }
         match self.column(name).as_string_opt::<i32>() {
             Some(cells) => number(name, cells.iter().collect()),
             None => {
                 // These integers sort as the numbers do.
                 let key = |bits: i64| if bits < 0 { -(bits & i64::MAX) } else { bits };
-                let keys = self.numbers(name)?.into_iter().map(|value| (!value.is_nan()).then(|| key(value.to_bits() as i64)));
+                let keys = self
+                    .numbers(name)?
+                    .into_iter()
+                    .map(|value| (!value.is_nan()).then(|| key(value.to_bits() as i64)));
                 number(name, keys.collect())
             }
         }

@@ -9,7 +9,6 @@ mod output;
 use std::ops::Range;
 use std::path::Path;
 
-
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -96,6 +95,16 @@ pub trait Stage: Send + Sync {
 
     fn role(&self) -> Role<'_>;
 
+    /// About how many bytes it needs besides its input. By default that is a copy of the input.
+    fn memory(&self, size: Size) -> f64 {
+        size.matrix() + size.other_bytes
+    }
+
+    /// Whether it does little more than read its input, so that a cluster's job would cost more than it does.
+    fn is_quick(&self) -> bool {
+        false
+    }
+
     /// For a kind that takes a target, whether it does with these parameters.
     fn uses_target(&self) -> bool {
         true
@@ -103,22 +112,48 @@ pub trait Stage: Send + Sync {
 
     /// For computed or mapped features, the same columns for new molecules, from the `Output::state`
     /// of its run. Rows at fault are listed, and their values mean nothing.
-    fn describe_new(&self, _state: &[u8], _input: &Input) -> Result<(Features, Vec<RowFault>), StageError> {
-        Err(StageError::data("it cannot describe new molecules", "predict with a model that does not depend on it"))
+    fn describe_new(
+        &self,
+        _state: &[u8],
+        _input: &Input,
+    ) -> Result<(Features, Vec<RowFault>), StageError> {
+        Err(StageError::data(
+            "it cannot describe new molecules",
+            "predict with a model that does not depend on it",
+        ))
+    }
+}
+
+/// How large a stage's input is.
+#[derive(Clone, Copy, Debug)]
+pub struct Size {
+    pub rows: usize,
+    /// Zero unless it reads them.
+    pub features: usize,
+    /// Of all else that it reads.
+    pub other_bytes: f64,
+    /// Whether it is only fitted, on a fold's training rows.
+    pub in_fold: bool,
+}
+
+impl Size {
+    /// The bytes of the features.
+    pub fn matrix(self) -> f64 {
+        8.0 * self.rows as f64 * self.features as f64
     }
 }
 
 /// All that a stage is keyed on. It is handed nothing else, so it cannot depend on anything else.
 #[derive(Clone, Debug, Default)]
 pub struct Reads {
- pub shape: Shape,
- pub ids: bool,
+    pub shape: Shape,
+    pub ids: bool,
     pub structures: bool,
     /// Structures too, but an input without them will do.
     pub structures_if_any: bool,
     pub features: bool,
-pub features_if_any: bool,
-pub properties: Vec<String>,
+    pub features_if_any: bool,
+    pub properties: Vec<String>,
     pub all_properties: bool,
     /// Properties too, if the stage directly above has made them.
     pub properties_if_new: &'static [&'static str],
@@ -134,7 +169,7 @@ pub properties: Vec<String>,
 /// What a stage gives, as far as is known before it runs.
 #[derive(Clone, Debug, Default)]
 pub struct Gives {
- pub shape: Shape,
+    pub shape: Shape,
     pub features: FeatureFlow,
     /// Other tables of molecules, which later stages can take as input.
     pub views: &'static [&'static str],
@@ -162,8 +197,8 @@ pub enum FeatureFlow {
     Learned,
     /// New features learned from all rows at once, with no way to apply them to others.
     LearnedOnce,
-/// New features of which no one has said whether they were learned.
-Undeclared,
+    /// New features of which no one has said whether they were learned.
+    Undeclared,
 }
 
 pub enum Role<'a> {
@@ -184,15 +219,27 @@ pub trait Stream {
     fn run(&self, input: &Input, sink: &mut dyn FeatureSink) -> Result<Output, StageError>;
 }
 
-/// Makes the features of a range of rows: the number of rows that it keeps, and their columns.
-pub type MakeBlock<'a> =
-    &'a mut (dyn FnMut(Range<usize>) -> Result<(usize, Vec<Vec<f64>>), StageError> + Send);
+/// The features of a range of rows.
+pub struct Block {
+    /// How many of the rows it keeps.
+    pub rows: usize,
+    pub columns: Vec<Vec<f64>>,
+    /// What else the stage needs to know of them, in a form of its own.
+    pub findings: Vec<u8>,
+}
+
+pub type MakeBlock<'a> = &'a (dyn Fn(Range<usize>) -> Result<Block, StageError> + Sync);
 
 /// Where a [`Stream`] puts its features.
 pub trait FeatureSink {
-    /// Calls `make` on ranges that cover `0..rows` in order, and stores each block as it comes.
-    /// The values must not depend on where the ranges are cut.
-    fn write(&mut self, names: &[String], rows: usize, make: MakeBlock) -> Result<(), StageError>;
+    /// Stores the blocks of ranges that cover `0..rows`, and gives their findings in order. The values
+    /// must not depend on where the ranges are cut, and other machines may have made some of them.
+    fn write(
+        &mut self,
+        names: &[String],
+        rows: usize,
+        make: MakeBlock,
+    ) -> Result<Vec<Vec<u8>>, StageError>;
 }
 
 /// A stage that learns from data. Above a model, the engine fits it again in every fold.
@@ -212,6 +259,11 @@ pub trait Learner {
     /// How many missing values `apply` would fill in these rows. Models report it for held-out rows.
     fn fills(&self, _state: &[u8], _rows: &Subset) -> Result<usize, StageError> {
         Ok(0)
+    }
+
+    /// Whether `apply` only chooses among the features, and so needs no memory of its own.
+    fn shares_columns(&self) -> bool {
+        false
     }
 
     /// Whether applying costs more than reading the result from the cache.

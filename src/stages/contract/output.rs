@@ -29,8 +29,8 @@ pub struct View {
     pub features: Option<Features>,
     /// Adds properties, replacing any of the same name.
     pub properties: Vec<Property>,
-/// A graph: the columns `source` and `target`, which count rows from 0, and any others.
-pub edges: Option<RecordBatch>,
+    /// A graph: the columns `source` and `target`, which count rows from 0, and any others.
+    pub edges: Option<RecordBatch>,
 }
 
 pub struct Property {

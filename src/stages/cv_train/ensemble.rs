@@ -34,8 +34,15 @@ impl Ensemble {
                 seen.truncate((SUBSAMPLE * rows.len() as f64).ceil() as usize);
                 seen.sort_unstable();
             }
-            let (rows, target): (Vec<u32>, Vec<f64>) = seen.iter().map(|&at| (rows[at], target[at])).unzip();
-            let trained = method.fit(Examples { input, rows: &rows, target: &target, seed, progress: &Silent });
+            let (rows, target): (Vec<u32>, Vec<f64>) =
+                seen.iter().map(|&at| (rows[at], target[at])).unzip();
+            let trained = method.fit(Examples {
+                input,
+                rows: &rows,
+                target: &target,
+                seed,
+                progress: &Silent,
+            });
             progress.advance(1);
             trained
         };
@@ -43,7 +50,8 @@ impl Ensemble {
     }
 
     pub fn predict(&self, features: &Matrix) -> Prediction {
-        let mut each: Vec<Vec<f64>> = self.0.iter().map(|member| member.predict(features)).collect();
+        let mut each: Vec<Vec<f64>> =
+            self.0.iter().map(|member| member.predict(features)).collect();
         if each.len() == 1 {
             return Prediction { values: each.remove(0), spread: None };
         }

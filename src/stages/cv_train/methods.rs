@@ -69,34 +69,41 @@ impl Method {
     pub fn fit(&self, examples: Examples) -> Result<Trained, StageError> {
         let Examples { input, rows, target, seed, progress } = examples;
         Ok(match self {
-            Self::Mlp(params) => Trained::Mlp(Mlp::fit_each(params, &input.subset_of(rows), target, &[seed], progress)?.remove(0)),
+            Self::Mlp(params) => Trained::Mlp(
+                Mlp::fit_each(params, &input.subset_of(rows), target, &[seed], progress)?.remove(0),
+            ),
             Self::RandomForest(params) => {
                 let (features, sharing) = (input.features().matrix(), input.host.of_features());
-                Trained::Forest(Forest::fit_rows(params, &features, rows, target, seed, progress, sharing)?)
+                Trained::Forest(Forest::fit_rows(
+                    params, &features, rows, target, seed, progress, sharing,
+                )?)
             }
             Self::M5(params) => Trained::M5(examples.fit(params)?),
             Self::Mars(params) => Trained::Mars(examples.fit(params)?),
             Self::Ridge(params) => Trained::Ridge(examples.fit(params)?),
-            Self::KernelRidge(params) => {
-                check_kernel(input)?;
-                Trained::KernelRidge(examples.fit(params)?)
-            }
+            Self::KernelRidge(params) => Trained::KernelRidge(examples.fit(params)?),
         })
     }
 }
 
-fn check_kernel(input: &Input) -> Result<(), StageError> {
-    let bytes = kernel_ridge::memory_needed(input.rows(), input.subset().width(), 1);
-    let remedy = "take a sample with a `filter` stage, or use another method";
-    StageError::check_memory(|| format!("a kernel on {} rows", input.rows()), bytes, remedy)
-}
-
 /// Shares the distances, and most of the factorisation, with the other folds.
-pub fn kernel_ridge_fold(params: &KernelRidgeParams, input: &Input, fold: &Fold) -> Result<FoldResult, StageError> {
-    check_kernel(input)?;
+pub fn kernel_ridge_fold(
+    params: &KernelRidgeParams,
+    input: &Input,
+    fold: &Fold,
+) -> Result<FoldResult, StageError> {
     let (features, sharing) = (input.features().matrix(), input.host.of_features());
-    let (setting, values) = kernel_ridge::predict_fold(params, &features, (fold.assignment, fold.number), &fold.target, sharing)?;
-    Ok(FoldResult { prediction: Prediction { values, spread: None }, report: kernel_report(setting) })
+    let (setting, values) = kernel_ridge::predict_fold(
+        params,
+        &features,
+        (fold.assignment, fold.number),
+        &fold.target,
+        sharing,
+    )?;
+    Ok(FoldResult {
+        prediction: Prediction { values, spread: None },
+        report: kernel_report(setting),
+    })
 }
 
 fn kernel_report(setting: Setting) -> Report {
@@ -135,17 +142,31 @@ impl Trained {
                 let columns = [
                     ("epoch", counts(1..=history.len())),
                     ("training_loss", floats(history.iter().map(|epoch| epoch.training_loss))),
-                    ("validation_loss", floats(history.iter().map(|epoch| epoch.validation_loss.unwrap_or(f64::NAN)))),
+                    (
+                        "validation_loss",
+                        floats(
+                            history.iter().map(|epoch| epoch.validation_loss.unwrap_or(f64::NAN)),
+                        ),
+                    ),
                 ];
-                report.metric("best_epoch", model.best_epoch() + 1).table("history", batch(history.len(), columns))
+                report
+                    .metric("best_epoch", model.best_epoch() + 1)
+                    .table("history", batch(history.len(), columns))
             }
             Self::Forest(model) => {
                 let shares = model.importance();
-                let columns = [("feature", texts(input.feature_names())), ("importance", floats(shares.iter().copied()))];
+                let columns = [
+                    ("feature", texts(input.feature_names())),
+                    ("importance", floats(shares.iter().copied())),
+                ];
                 report.table("importance", batch(shares.len(), columns))
             }
-            Self::M5(model) => report.metric("rules", model.rules()).metric("variables", model.variables().len()),
-            Self::Mars(model) => report.metric("terms", model.terms()).metric("variables", model.variables().len()),
+            Self::M5(model) => {
+                report.metric("rules", model.rules()).metric("variables", model.variables().len())
+            }
+            Self::Mars(model) => {
+                report.metric("terms", model.terms()).metric("variables", model.variables().len())
+            }
             Self::Ridge(model) => report.metric("penalty", model.penalty()),
             Self::KernelRidge(model) => kernel_report(model.setting()),
         }
@@ -160,6 +181,12 @@ impl Trained {
             _ => unreachable!("only M5 and MARS are explainable"),
         };
         let used: Vec<&str> = variables.iter().map(|&column| names[column]).collect();
-        format!("{}\n\nvariables used ({} of {}): {}", text.trim_end(), used.len(), names.len(), used.join(", "))
+        format!(
+            "{}\n\nvariables used ({} of {}): {}",
+            text.trim_end(),
+            used.len(),
+            names.len(),
+            used.join(", ")
+        )
     }
 }

@@ -9,11 +9,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{
-    Fold, FoldResult, Gives, Input, Kind, Link, Model, Outline, Output, Predictor, Reads, Report, Role, Shape, Stage, StageError, decode_state, encode_state, BadParameter,
+    BadParameter, Fold, FoldResult, Gives, Input, Kind, Link, Model, Outline, Output, Predictor,
+    Reads, Report, Role, Shape, Size, Stage, StageError, decode_state, encode_state,
 };
 use super::dealing::Groups;
 use super::split::{self, Dealing, FOLD};
 use crate::learn::matrix::is_constant;
+use crate::learn::models::kernel_ridge;
 use crate::learn::{LearnError, Seed};
 use crate::wording::count;
 use ensemble::Ensemble;
@@ -31,8 +33,8 @@ pub struct CvTrain {
     dealing: Dealing,
     #[serde(flatten)]
     protocol: Protocol,
-#[serde(flatten)]
-tuning: Tuning,
+    #[serde(flatten)]
+    tuning: Tuning,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -58,11 +60,11 @@ impl Kind for CvTrain {
     const NAME: &'static str = "cv-train";
     const TAKES_TARGET: bool = true;
     const LINKS: &'static [Link] = &[SPLIT];
-const TUNES: bool = true;
+    const TUNES: bool = true;
 
-fn settle(&mut self) -> Result<(), BadParameter> {
-self.tuning.check()
-}
+    fn settle(&mut self) -> Result<(), BadParameter> {
+        self.tuning.check()
+    }
 }
 
 impl CvTrain {
@@ -71,14 +73,25 @@ impl CvTrain {
     }
 
     fn draws_random_numbers(&self) -> bool {
-        self.method.draws_random_numbers() || self.protocol.ensemble > 1 || self.tuning.is_on() }
+        self.method.draws_random_numbers() || self.protocol.ensemble > 1 || self.tuning.is_on()
+    }
 
     /// Tunes and fits on some rows. The report starts with the values that were chosen.
-    fn train(&self, input: &Input, assignment: &[u32], rows: &[u32], target: &[f64]) -> Result<(Ensemble, Report), StageError> {
+    fn train(
+        &self,
+        input: &Input,
+        assignment: &[u32],
+        rows: &[u32],
+        target: &[f64],
+    ) -> Result<(Ensemble, Report), StageError> {
         let seed = if self.draws_random_numbers() { input.seed() } else { Seed::new(0) };
         let examples = Examples { input, rows, target, seed, progress: input.host.progress() };
         let (tuned, chosen) = self.tuning.choose(&self.method, examples, assignment)?.unzip();
-        let ensemble = Ensemble::fit(tuned.as_ref().unwrap_or(&self.method), self.protocol.ensemble, examples)?;
+        let ensemble = Ensemble::fit(
+            tuned.as_ref().unwrap_or(&self.method),
+            self.protocol.ensemble,
+            examples,
+        )?;
         let mut report = ensemble.first().report(input);
         report.metrics = chosen.into_iter().flatten().chain(report.metrics).collect();
         Ok((ensemble, report))
@@ -112,8 +125,20 @@ impl Stage for CvTrain {
         Gives {
             shape: Shape::Predictions,
             tables: self.method.tables(),
-            learned_properties: &["observed", "predicted", "spread"][..2 + usize::from(self.protocol.ensemble > 1)],
+            learned_properties: &["observed", "predicted", "spread"]
+                [..2 + usize::from(self.protocol.ensemble > 1)],
             ..Gives::default()
+        }
+    }
+
+    fn memory(&self, size: Size) -> f64 {
+        match &self.method {
+            Method::Mlp(params) => size.matrix() * if params.linear { 1.6 } else { 0.7 },
+            Method::KernelRidge(_) => kernel_ridge::memory_needed(size.rows, size.features),
+            Method::Ridge(_) => {
+                1.2 * size.matrix() + 24.0 * (size.rows.min(size.features) as f64).powi(2)
+            }
+            Method::RandomForest(_) | Method::M5(_) | Method::Mars(_) => 2.5 * size.matrix(),
         }
     }
 
@@ -129,7 +154,11 @@ impl Model for CvTrain {
 
     fn assign_folds(&self, input: &Input) -> Result<Vec<u32>, StageError> {
         let target = input.target()?;
-        let folds = if self.deals() { self.dealing.deal(input, None) } else { split::of_column(input, &SPLIT.name()) }?;
+        let folds = if self.deals() {
+            self.dealing.deal(input, None)
+        } else {
+            split::of_column(input, &SPLIT.name())
+        }?;
         if is_constant(&target) {
             return Err(LearnError::ConstantTarget.into());
         }
@@ -141,7 +170,8 @@ impl Model for CvTrain {
         if let (Method::KernelRidge(params), 1) = (&self.method, self.outline().fits_a_fold) {
             return methods::kernel_ridge_fold(params, input, fold);
         }
-        let (ensemble, report) = self.train(input, fold.assignment, &fold.training, &fold.target)?;
+        let (ensemble, report) =
+            self.train(input, fold.assignment, &fold.training, &fold.target)?;
         let prediction = ensemble.predict(&input.copy(&input.subset_of(&fold.held_out)).matrix());
         Ok(FoldResult { prediction, report })
     }

@@ -18,8 +18,8 @@ pub fn pool(
     for (&fold, &label) in folds.iter().zip(&observed) {
         let labels = &mut held_out[fold as usize];
         let prediction = &results[fold as usize].prediction;
-predicted.push(prediction.values[labels.len()]);
-spreads.extend(prediction.spread.as_ref().map(|spread| spread[labels.len()]));
+        predicted.push(prediction.values[labels.len()]);
+        spreads.extend(prediction.spread.as_ref().map(|spread| spread[labels.len()]));
         labels.push(label);
     }
     check_finite(&predicted)?;
@@ -56,7 +56,7 @@ spreads.extend(prediction.spread.as_ref().map(|spread| spread[labels.len()]));
         Property::new("predicted", floats(predicted)),
     ];
     properties.extend((!spreads.is_empty()).then(|| Property::new("spread", floats(spreads))));
-Ok(Output { main: View { properties, ..View::default() }, report, ..Output::default() })
+    Ok(Output { main: View { properties, ..View::default() }, report, ..Output::default() })
 }
 
 fn check_finite(predicted: &[f64]) -> Result<(), StageError> {

@@ -52,24 +52,22 @@ impl Formula {
 }
 
 fn columns(expr: &Expr) -> Vec<String> {
-        let mut names = Vec::new();
-        let mut pending = vec![expr];
-        while let Some(expr) = pending.pop() {
-            match expr {
-                Expr::Column(name) => names.push(name.clone()),
-                Expr::Number(_) | Expr::Text(_) => {}
-                Expr::Call(_, inner) | Expr::Not(inner) => pending.push(inner),
-                Expr::Arithmetic(_, sides) | Expr::Compare(_, sides) => {
-                    pending.extend(sides.iter())
-                }
-                Expr::In(value, choices) => pending.extend(choices.iter().chain([&**value])),
-                Expr::All(parts) | Expr::Any(parts) => pending.extend(parts),
-            }
+    let mut names = Vec::new();
+    let mut pending = vec![expr];
+    while let Some(expr) = pending.pop() {
+        match expr {
+            Expr::Column(name) => names.push(name.clone()),
+            Expr::Number(_) | Expr::Text(_) => {}
+            Expr::Call(_, inner) | Expr::Not(inner) => pending.push(inner),
+            Expr::Arithmetic(_, sides) | Expr::Compare(_, sides) => pending.extend(sides.iter()),
+            Expr::In(value, choices) => pending.extend(choices.iter().chain([&**value])),
+            Expr::All(parts) | Expr::Any(parts) => pending.extend(parts),
         }
-        names.sort();
-        names.dedup();
-        names
     }
+    names.sort();
+    names.dedup();
+    names
+}
 
 type Truths = Vec<Option<bool>>;
 

@@ -126,7 +126,7 @@ fn whole(text: &str) -> Parsed {
     if parser.next < parser.tokens.len() {
         return Err(parser.expected("an operator, such as `and`,"));
     }
-Ok(expr)
+    Ok(expr)
 }
 
 struct Parser<'a> {

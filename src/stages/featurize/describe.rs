@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::{Job, Written, valid_rows};
 use crate::chem::{Descriptor, Molecule, element};
-use crate::stages::contract::{Input, RowFault, StageError, decode_state, encode_state};
+use crate::stages::contract::{Block, Input, RowFault, StageError, decode_state, encode_state};
 use crate::stages::invalid::{self, OnInvalid};
 use crate::table::Features;
 use crate::wording::count;
@@ -31,42 +32,67 @@ pub fn describe<D: Descriptor>(params: &D::Params, job: Job) -> Result<Written, 
     });
     let names = layout.names();
     input.host.progress().begin(rows.len() as u64, "molecules");
-    sink.write(&names, rows.len(), &mut |range| {
+    let findings = sink.write(&names, rows.len(), &|range| {
         let rows = &rows[range];
-        let (mut columns, Findings { mut faults, gaps }) =
-            fill(&layout, names.len(), input, rows, on_invalid);
+        let (mut columns, mut findings) = fill(&layout, names.len(), input, rows, on_invalid);
+        let faults = &mut findings.faults;
         if on_invalid == OnInvalid::Fail && !faults.is_empty() {
             // Which later molecules were described depends on the threads, so all are checked.
             faults.truncate(1);
             faults.extend(check::<D>(params, input, faults[0].row + 1..input.rows()));
+            judge(faults, input.rows(), on_invalid)?;
         }
         let places: Vec<usize> = faults
             .iter()
             .map(|fault| rows.partition_point(|&row| (row as usize) < fault.row))
             .collect();
+        columns.par_iter_mut().for_each(|column| remove(column, &places));
+        Ok(Block { rows: rows.len() - places.len(), columns, findings: encode_state(&findings) })
+    })?;
+    for block in findings {
+        let Findings { faults, gaps } = decode_state(&block)?;
         written.rejected.extend(faults);
         written.incomplete.extend(gaps);
-        judge(&mut written.rejected, input.rows(), on_invalid)?;
-        columns.par_iter_mut().for_each(|column| remove(column, &places));
-        Ok((rows.len() - places.len(), columns))
-    })?;
+    }
+    judge(&mut written.rejected, input.rows(), on_invalid)?;
     let geometries = rows.iter().filter_map(|&row| input.structures().geometry(row as usize));
     let mut elements = vec![!D::TAKES_ONLY_SEEN_ELEMENTS; 256];
-    geometries.flat_map(|geometry| geometry.atomic_numbers).for_each(|&number| elements[usize::from(number)] = true);
+    geometries
+        .flat_map(|geometry| geometry.atomic_numbers)
+        .for_each(|&number| elements[usize::from(number)] = true);
     Ok(Written { width: names.len(), state: Some(encode_state(&(layout, elements))), ..written })
 }
 
 /// The columns that `describe` recorded in `state`, for other molecules.
-pub fn describe_new<D: Descriptor>(params: &D::Params, state: &[u8], input: &Input) -> Result<(Features, Vec<RowFault>), StageError> {
+pub fn describe_new<D: Descriptor>(
+    params: &D::Params,
+    state: &[u8],
+    input: &Input,
+) -> Result<(Features, Vec<RowFault>), StageError> {
     let (layout, elements): (D, Vec<bool>) = decode_state(state)?;
-    let mut faults = if D::fixed_layout(params).is_some() { Vec::new() } else { check::<D>(params, input, 0..input.rows()) };
+    let mut faults = if D::fixed_layout(params).is_some() {
+        Vec::new()
+    } else {
+        check::<D>(params, input, 0..input.rows())
+    };
     for row in valid_rows(input.rows(), &faults).into_iter().map(|row| row as usize) {
-        let mut numbers = input.structures().geometry(row).into_iter().flat_map(|geometry| geometry.atomic_numbers);
+        let mut numbers = input
+            .structures()
+            .geometry(row)
+            .into_iter()
+            .flat_map(|geometry| geometry.atomic_numbers);
         let unseen = numbers.find(|&&number| elements.get(usize::from(number)) != Some(&true));
-        faults.extend(unseen.map(|&number| RowFault { row, reason: format!("it holds {}, which no training molecule has", element::symbol(number)) }));
+        faults.extend(unseen.map(|&number| RowFault {
+            row,
+            reason: format!("it holds {}, which no training molecule has", element::symbol(number)),
+        }));
     }
     if !faults.is_empty() {
-        return Err(StageError::rows("some molecules cannot be described", "leave them out", faults));
+        return Err(StageError::rows(
+            "some molecules cannot be described",
+            "leave them out",
+            faults,
+        ));
     }
     let (names, rows) = (layout.names(), valid_rows(input.rows(), &[]));
     let (columns, findings) = fill(&layout, names.len(), input, &rows, OnInvalid::Skip);
@@ -95,10 +121,10 @@ fn judge(faults: &mut Vec<RowFault>, rows: usize, on_invalid: OnInvalid) -> Resu
 }
 
 /// Both in row order.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Findings {
     faults: Vec<RowFault>,
-    gaps: Vec<(usize, &'static str)>,
+    gaps: Vec<(usize, String)>,
 }
 
 /// The columns of these rows, in which a molecule at fault still has a place. If a fault stops the
@@ -131,7 +157,7 @@ fn fill(
             let start = cells.len();
             cells.resize(start + width, 0.0);
             match layout.describe(&input.molecule(row), &mut cells[start..]) {
-                Ok(gaps) => found.gaps.extend(gaps.into_iter().map(|reason| (row, reason))),
+                Ok(gaps) => found.gaps.extend(gaps.into_iter().map(|reason| (row, reason.into()))),
                 Err(error) => {
                     found.faults.push(RowFault { row, reason: error.to_string() });
                     if on_invalid == OnInvalid::Fail {

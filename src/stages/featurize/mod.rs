@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{
-    BadParameter, FeatureFlow, FeatureSink, Gives, Input, Kind, Output, Reads, Report, Role,
-    RowFault, Stage, StageError, Stream, View,
+    BadParameter, Block, FeatureFlow, FeatureSink, Gives, Input, Kind, Output, Reads, Report, Role,
+    RowFault, Size, Stage, StageError, Stream, View,
 };
 use super::invalid::{self, OnInvalid};
 use crate::chem::bag_of_bonds::BagOfBonds;
@@ -66,7 +66,9 @@ macro_rules! with_descriptor {
     ($method:expr, |$type:ident, $params:ident| $body:expr, |$columns:ident| $copy:expr) => {
         match $method {
             Method::Coulomb($params) => with_descriptor!($type = Coulomb, $body),
-            Method::CoulombEigenvalues($params) => with_descriptor!($type = CoulombEigenvalues, $body),
+            Method::CoulombEigenvalues($params) => {
+                with_descriptor!($type = CoulombEigenvalues, $body)
+            }
             Method::BagOfBonds => {
                 let $params = &();
                 with_descriptor!($type = BagOfBonds, $body)
@@ -116,7 +118,7 @@ impl Stage for Featurize {
     fn version(&self) -> u32 {
         match self.method {
             Method::Mordred(_) | Method::Morgan(_) | Method::Composition(_) => with_perception(2),
-_ => 3,
+            _ => 3,
         }
     }
 
@@ -138,21 +140,51 @@ _ => 3,
         }
     }
 
+    /// The number of features is not known yet, so it takes that of small organic molecules.
+    fn memory(&self, size: Size) -> f64 {
+        let width = match &self.method {
+            Method::Slatm(_) => 15_000,
+            Method::Mordred(_) | Method::Morgan(_) | Method::BagOfBonds => 2048,
+            Method::Coulomb(_) => 500,
+            _ => 30,
+        };
+        // Larger tables are streamed.
+        (8.0 * size.rows as f64 * f64::from(width)).min(1.2e9)
+    }
+
+    fn is_quick(&self) -> bool {
+        matches!(self.method, Method::Columns { .. })
+    }
+
     fn role(&self) -> Role<'_> {
         Role::Stream(self)
     }
 
-    fn describe_new(&self, state: &[u8], input: &Input) -> Result<(Features, Vec<RowFault>), StageError> {
-        with_descriptor!(&self.method, |D, params| describe_new::<D>(params, state, input), |columns| {
-            Ok((Features::new(input.rows(), columns.iter().zip(numbers(columns, input)?)), Vec::new()))
-        })
+    fn describe_new(
+        &self,
+        state: &[u8],
+        input: &Input,
+    ) -> Result<(Features, Vec<RowFault>), StageError> {
+        with_descriptor!(
+            &self.method,
+            |D, params| describe_new::<D>(params, state, input),
+            |columns| {
+                Ok((
+                    Features::new(input.rows(), columns.iter().zip(numbers(columns, input)?)),
+                    Vec::new(),
+                ))
+            }
+        )
     }
 }
 
 impl Stream for Featurize {
     fn run(&self, input: &Input, sink: &mut dyn FeatureSink) -> Result<Output, StageError> {
         let job = Job { input, sink, on_invalid: self.on_invalid };
-        let written = with_descriptor!(&self.method, |D, params| describe::<D>(params, job), |columns| copy_columns(columns, job));
+        let written =
+            with_descriptor!(&self.method, |D, params| describe::<D>(params, job), |columns| {
+                copy_columns(columns, job)
+            });
         Ok(written?.into_output(input.rows()))
     }
 }
@@ -171,7 +203,7 @@ struct Written {
     state: Option<Vec<u8>>,
     rejected: Vec<RowFault>,
     /// An entry for each reason that a row has gaps.
-    incomplete: Vec<(usize, &'static str)>,
+    incomplete: Vec<(usize, String)>,
 }
 
 fn numbers(names: &[String], input: &Input) -> Result<Vec<Vec<f64>>, StageError> {
@@ -180,8 +212,12 @@ fn numbers(names: &[String], input: &Input) -> Result<Vec<Vec<f64>>, StageError>
 
 fn copy_columns(names: &[String], job: Job) -> Result<Written, StageError> {
     let columns = numbers(names, job.input)?;
-    job.sink.write(names, job.input.rows(), &mut |rows| {
-        Ok((rows.len(), columns.iter().map(|column| column[rows.clone()].to_vec()).collect()))
+    job.sink.write(names, job.input.rows(), &|rows| {
+        Ok(Block {
+            rows: rows.len(),
+            columns: columns.iter().map(|column| column[rows.clone()].to_vec()).collect(),
+            findings: Vec::new(),
+        })
     })?;
     Ok(Written { width: names.len(), ..Written::default() })
 }
@@ -215,7 +251,7 @@ fn valid_rows(rows: usize, faults: &[RowFault]) -> Vec<u32> {
     (0..rows).filter(is_valid).map(|row| row as u32).collect()
 }
 
-fn reasons_table(reasons: &[(usize, &str)]) -> RecordBatch {
+fn reasons_table(reasons: &[(usize, impl AsRef<str>)]) -> RecordBatch {
     let columns = [
         ("row", table::counts(reasons.iter().map(|(row, _)| row + 1))),
         ("reason", table::texts(reasons.iter().map(|(_, reason)| reason))),

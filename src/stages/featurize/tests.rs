@@ -43,13 +43,19 @@ impl Descriptor for Number {
 
 /// Collects the column `value`, from blocks of 150 rows.
 impl FeatureSink for Vec<f64> {
-    fn write(&mut self, _: &[String], rows: usize, make: MakeBlock) -> Result<(), StageError> {
-        for start in (0..rows).step_by(150) {
-            let (kept, columns) = make(start..rows.min(start + 150))?;
-            assert_eq!(columns[0], vec![0.0; kept]);
+    fn write(
+        &mut self,
+        _: &[String],
+        rows: usize,
+        make: MakeBlock,
+    ) -> Result<Vec<Vec<u8>>, StageError> {
+        let collect = |start: usize| {
+            let Block { rows, columns, findings } = make(start..rows.min(start + 150))?;
+            assert_eq!(columns[0], vec![0.0; rows]);
             self.extend(&columns[1]);
-        }
-        Ok(())
+            Ok(findings)
+        };
+        (0..rows).step_by(150).map(collect).collect()
     }
 }
 

@@ -1,12 +1,11 @@
 //! Which of a file's columns are SMILES, numbers or text.
 
-
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use arrow_array::StringArray;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
-use arrow_array::StringArray;
 use rayon::prelude::*;
 
 use crate::formats::Sheet;

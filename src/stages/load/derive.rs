@@ -16,10 +16,16 @@ pub fn ordered(texts: &BTreeMap<String, String>) -> Result<Vec<(String, Formula)
     let mut pending = texts.iter().map(parse).collect::<Result<BTreeMap<_, _>, _>>()?;
     let mut ordered = Vec::new();
     while !pending.is_empty() {
-        let is_ready = |(name, formula): &(&String, &Formula)| formula.columns().iter().all(|used| used == *name || !pending.contains_key(used));
-        let ready: Vec<String> = pending.iter().filter(is_ready).map(|(name, _)| name.clone()).collect();
+        let is_ready = |(name, formula): &(&String, &Formula)| {
+            formula.columns().iter().all(|used| used == *name || !pending.contains_key(used))
+        };
+        let ready: Vec<String> =
+            pending.iter().filter(is_ready).map(|(name, _)| name.clone()).collect();
         if ready.is_empty() {
-            return Err(format!("{} are derived from each other; rename one", list(pending.keys())));
+            return Err(format!(
+                "{} are derived from each other; rename one",
+                list(pending.keys())
+            ));
         }
         ordered.extend(ready.iter().filter_map(|name| pending.remove_entry(name)));
     }
@@ -28,7 +34,10 @@ pub fn ordered(texts: &BTreeMap<String, String>) -> Result<Vec<(String, Formula)
 
 pub fn apply(formulas: &[(String, Formula)], molecules: &mut Molecules) -> Result<(), Refusal> {
     for (name, formula) in formulas {
-        formula.columns().iter().try_for_each(|used| molecules.property(used, "derive").map(drop))?;
+        formula
+            .columns()
+            .iter()
+            .try_for_each(|used| molecules.property(used, "derive").map(drop))?;
         molecules.set(name, molecules.compute(|input| formula.values(input))?);
     }
     Ok(())

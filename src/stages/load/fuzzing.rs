@@ -16,14 +16,21 @@ pub fn molecules(format: &str, bytes: &[u8]) {
 /// Loads `bytes` as each of the files that may come with the molecules.
 pub fn companions(bytes: &[u8]) {
     for key in ["properties", "exclude", "atom_reference"] {
-        load(json!({ "format": "csv", key: "file" }), &[b"id,smiles,u0\ngdb_1,C,1\ngdb_2,O,2\n", bytes]);
+        load(
+            json!({ "format": "csv", key: "file" }),
+            &[b"id,smiles,u0\ngdb_1,C,1\ngdb_2,O,2\n", bytes],
+        );
     }
 }
 
 fn load(mut parameters: Value, files: &[&[u8]]) {
     (parameters["path"], parameters["on_invalid"]) = ("file".into(), "skip".into());
     let parameters = parameters.as_object().cloned().unwrap_or_default();
-    let (stage, _) = Registry::default().get("load").expect("a shipped kind").build(parameters, Path::new("")).expect("valid parameters");
+    let (stage, _) = Registry::default()
+        .get("load")
+        .expect("a shipped kind")
+        .build(parameters, Path::new(""))
+        .expect("valid parameters");
     let files = files.iter().map(|bytes| Contents::File(Bytes::copy_from_slice(bytes))).collect();
     if let Role::Compute(load) = stage.role()
         && let Ok(output) = load.run(&Input { files, ..Input::bare(0) })
@@ -41,7 +48,9 @@ mod tests {
 
     #[test]
     fn no_mangled_sample_panics() {
-        const PIECES: [&str; 14] = ["\n", "\r", " ", ",", ";", "\"", "=", "-", "é", "0", "999", "$$$$\n", "M  END\n", "\t"];
+        const PIECES: [&str; 14] = [
+            "\n", "\r", " ", ",", ";", "\"", "=", "-", "é", "0", "999", "$$$$\n", "M  END\n", "\t",
+        ];
         let samples = [
             ("sdf", "sidecar_bad_valence.sdf"),
             ("sdf", "space_in_blank_line.sdf"),
@@ -53,7 +62,11 @@ mod tests {
             ("mat", "two.mat"),
         ];
         for (seed, (format, name)) in (0..).zip(samples) {
-            let (clean, mut rng) = (std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(name)).unwrap(), Seed::new(seed).rng());
+            let (clean, mut rng) = (
+                std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(name))
+                    .unwrap(),
+                Seed::new(seed).rng(),
+            );
             for _ in 0..400 {
                 let mut bytes = clean.clone();
                 for _ in 0..rng.usize(1..4) {

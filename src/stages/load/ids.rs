@@ -21,7 +21,9 @@ pub struct Ids {
 /// Takes the ids out of the columns, or makes them from the records' files or positions.
 pub fn take(sheet: &mut Sheet, named: Option<&str>) -> Result<Ids, Refusal> {
     let column = |sheet: &Sheet, key: &str| find(sheet, None, key).ok().flatten();
-    let distinct = |sheet: &Sheet, key: &str| column(sheet, key).filter(|&index| are_distinct(&sheet.columns[index].1));
+    let distinct = |sheet: &Sheet, key: &str| {
+        column(sheet, key).filter(|&index| are_distinct(&sheet.columns[index].1))
+    };
     let names = sheet.names.as_deref().and_then(|names| column(sheet, names));
     let stated = find(sheet, named, "id")?
         .filter(|&index| named.is_some() || Some(index) != names)
@@ -32,26 +34,32 @@ pub fn take(sheet: &mut Sheet, named: Option<&str>) -> Result<Ids, Refusal> {
     let ids = match (stated, member_names(sheet), names) {
         (Some(index), ..) => as_text(&sheet.columns.remove(index).1),
         (_, Some(ids), _) => ids,
-        (_, _, Some(index)) => ids_from_names(as_text(&sheet.columns.remove(index).1).as_string(), sheet),
+        (_, _, Some(index)) => {
+            ids_from_names(as_text(&sheet.columns.remove(index).1).as_string(), sheet)
+        }
         _ => table::texts(sheet.places.iter().map(|place| place.record.to_string())),
     };
     // Exports begin with a column of this name.
     if let Some(index) = sheet.columns.iter().position(|(name, _)| name == "id") {
         sheet.columns[index].0 = "id_in_file".into();
-        sheet.notes.push("the column `id` is loaded as `id_in_file`, because the ids come from another".into());
+        sheet.notes.push(
+            "the column `id` is loaded as `id_in_file`, because the ids come from another".into(),
+        );
         name_apart(sheet);
     }
     Ok(Ids { values: ids.as_string().clone(), are_positions })
 }
 
 fn are_distinct(column: &ArrayRef) -> bool {
-    as_text(column).as_string::<i32>().iter().flatten().collect::<HashSet<_>>().len() == column.len()
+    as_text(column).as_string::<i32>().iter().flatten().collect::<HashSet<_>>().len()
+        == column.len()
 }
 
 /// Each record's file without its extension and the folders that all share, if there are several
 /// files. Records of one file are numbered, as in `frames#2`.
 fn member_names(sheet: &Sheet) -> Option<ArrayRef> {
-    let mut places: Vec<_> = sheet.places.iter().chain(sheet.rejected.iter().map(|bad| &bad.place)).collect();
+    let mut places: Vec<_> =
+        sheet.places.iter().chain(sheet.rejected.iter().map(|bad| &bad.place)).collect();
     let first = places.first()?.member.as_deref()?;
     places.sort_by_key(|place| place.record);
     let files: Vec<_> = places.chunk_by(|a, b| a.member == b.member).collect();
@@ -59,11 +67,19 @@ fn member_names(sheet: &Sheet) -> Option<ArrayRef> {
         return None;
     }
     let mut folders = first.rmatch_indices('/').map(|(at, _)| &first[..=at]);
-    let is_shared = |folder: &&str| files.iter().all(|file| file[0].member.as_deref().is_some_and(|name| name.starts_with(folder)));
+    let is_shared = |folder: &&str| {
+        files
+            .iter()
+            .all(|file| file[0].member.as_deref().is_some_and(|name| name.starts_with(folder)))
+    };
     let shared = folders.find(is_shared).map_or(0, str::len);
     let name = |file: &&[&crate::formats::Place]| {
-        let (stem, records) = (split_name(&file[0].member.as_deref().unwrap_or_default()[shared..]).0.to_string(), file.len());
-        (1..=records).map(move |number| if records == 1 { stem.clone() } else { format!("{stem}#{number}") })
+        let (stem, records) = (
+            split_name(&file[0].member.as_deref().unwrap_or_default()[shared..]).0.to_string(),
+            file.len(),
+        );
+        (1..=records)
+            .map(move |number| if records == 1 { stem.clone() } else { format!("{stem}#{number}") })
     };
     let by_record: Vec<String> = files.iter().flat_map(name).collect();
     Some(table::texts(sheet.places.iter().map(|place| &by_record[place.record - 1])))
@@ -105,12 +121,19 @@ pub fn reject_bad(sheet: &mut Sheet, ids: &StringArray) -> Vec<u32> {
     let mut first_seen = HashMap::with_capacity(sheet.places.len());
     let mut kept = Vec::with_capacity(sheet.places.len());
     for (row, (id, place)) in ids.iter().zip(&sheet.places).enumerate() {
-        let reason = match id.filter(|id| !id.is_empty()).map(|id| (id, *first_seen.entry(id).or_insert(row))) {
+        let reason = match id
+            .filter(|id| !id.is_empty())
+            .map(|id| (id, *first_seen.entry(id).or_insert(row)))
+        {
             Some((_, first)) if first == row => {
                 kept.push(row as u32);
                 continue;
             }
-            Some((id, first)) => format!("its id \"{}\" is also that of {}; `id` can name another column", excerpt(id), sheet.places[first]),
+            Some((id, first)) => format!(
+                "its id \"{}\" is also that of {}; `id` can name another column",
+                excerpt(id),
+                sheet.places[first]
+            ),
             None => "it has no id".into(),
         };
         sheet.rejected.push(Rejection { place: place.clone(), reason });

@@ -19,18 +19,31 @@ const JOINED_TOGETHER: usize = 256;
 type Member = (String, Bytes);
 
 pub fn read(load: &Load, contents: &Contents) -> Result<(Sheet, Option<Sheet>), Refusal> {
-    let (unpacker, layout) = (Unpacker::default(), Layout { sheet: load.sheet.as_deref(), columns: None });
+    let (unpacker, layout) =
+        (Unpacker::default(), Layout { sheet: load.sheet.as_deref(), columns: None });
     let mut members = match contents {
         Contents::Folder(members) => {
-// A pattern in `path` may have let others through.
-let (wanted, is_stated) = (patterns(&load.wanted_members())?, load.format.is_some() && load.members.is_none());
-members.iter().filter(|(name, _)| is_stated || wanted.matches(name)).cloned().collect()
-}
+            // A pattern in `path` may have let others through.
+            let (wanted, is_stated) = (
+                patterns(&load.wanted_members())?,
+                load.format.is_some() && load.members.is_none(),
+            );
+            members.iter().filter(|(name, _)| is_stated || wanted.matches(name)).cloned().collect()
+        }
         Contents::File(bytes) => {
-            let (bytes, wanted) = (unpacker.decompress(bytes.clone()).map_err(plainly)?, patterns(&load.wanted_members())?);
+            let (bytes, wanted) = (
+                unpacker.decompress(bytes.clone()).map_err(plainly)?,
+                patterns(&load.wanted_members())?,
+            );
             match unpacker.members(&bytes, |name| wanted.matches(name)).map_err(plainly)? {
                 Some(members) => members,
-                None => return Ok((parse(load.format.ok_or(UNKNOWN_FORMAT)?, bytes, layout).map_err(plainly)?, None)),
+                None => {
+                    return Ok((
+                        parse(load.format.ok_or(UNKNOWN_FORMAT)?, bytes, layout)
+                            .map_err(plainly)?,
+                        None,
+                    ));
+                }
             }
         }
     };
@@ -42,7 +55,8 @@ members.iter().filter(|(name, _)| is_stated || wanted.matches(name)).cloned().co
     });
     let (format, note) = choose_format(load, &mut members)?;
     let one = |(name, bytes): &Member| {
-        let read = unpacker.decompress(bytes.clone()).and_then(|bytes| parse(format, bytes, layout));
+        let read =
+            unpacker.decompress(bytes.clone()).and_then(|bytes| parse(format, bytes, layout));
         let mut sheet = read.map_err(|error| in_member(name, error))?;
         // An empty file would shift every later label, were they joined by position.
         if sheet.records() == 0 {
@@ -51,7 +65,9 @@ members.iter().filter(|(name, _)| is_stated || wanted.matches(name)).cloned().co
         }
         Ok(sheet.within(name))
     };
-    let some = |members: &[Member]| Sheet::join(members.iter().map(one).collect::<Result<_, Refusal>>()?).map_err(plainly);
+    let some = |members: &[Member]| {
+        Sheet::join(members.iter().map(one).collect::<Result<_, Refusal>>()?).map_err(plainly)
+    };
     let parts: Vec<_> = members.par_chunks(JOINED_TOGETHER).map(some).collect();
     let mut sheet = Sheet::join(parts.into_iter().collect::<Result<_, _>>()?).map_err(plainly)?;
     sheet.notes.extend(note);
@@ -63,7 +79,8 @@ pub fn read_labels(load: &Load, contents: &Contents) -> Result<Sheet, Refusal> {
 }
 
 fn parse_labels(load: &Load, bytes: Bytes) -> Result<Sheet, FormatError> {
-    let layout = Layout { sheet: load.sheet.as_deref(), columns: load.properties_columns.as_deref() };
+    let layout =
+        Layout { sheet: load.sheet.as_deref(), columns: load.properties_columns.as_deref() };
     // Labels may be moved or renamed without a rerun, so their format cannot follow from their name.
     let format = match &bytes[..] {
         [b'P', b'A', b'R', b'1', ..] => Format::Parquet,
@@ -89,16 +106,22 @@ fn take_labels(load: &Load, members: &mut Vec<Member>) -> Result<Option<Member>,
     let mut found: Vec<Member> = members.extract_if(.., |(name, _)| named.matches(name)).collect();
     match found.len() {
         1 => Ok(found.pop()),
-        files => Err(format!("`properties_member` matches {}; it must name one", count(files, "file"))),
+        files => {
+            Err(format!("`properties_member` matches {}; it must name one", count(files, "file")))
+        }
     }
 }
 
 /// The one format of the molecules. Files of any other are removed, and a note tells of them.
-fn choose_format(load: &Load, members: &mut Vec<Member>) -> Result<(Format, Option<String>), Refusal> {
+fn choose_format(
+    load: &Load,
+    members: &mut Vec<Member>,
+) -> Result<(Format, Option<String>), Refusal> {
     if let (Some(format), Some(_), false) = (load.format, &load.members, members.is_empty()) {
         return Ok((format, None));
     }
-    let formats = |members: &[Member]| members.iter().map(|(name, _)| Format::of(name)).collect::<Vec<_>>();
+    let formats =
+        |members: &[Member]| members.iter().map(|(name, _)| Format::of(name)).collect::<Vec<_>>();
     let has_structures = formats(members).iter().flatten().any(|format| !format.is_table());
     let is_other = |(name, _): &mut Member| match (load.format, Format::of(name)) {
         (Some(wanted), Some(format)) => format != wanted,
@@ -106,14 +129,23 @@ fn choose_format(load: &Load, members: &mut Vec<Member>) -> Result<(Format, Opti
         (_, None) => false,
     };
     let others: Vec<String> = members.extract_if(.., is_other).map(|(name, _)| name).collect();
-    let note = (!others.is_empty() && load.properties.is_none())
-        .then(|| format!("passed over {}; `properties_member` can name a label file", list(others.iter().take(5))));
+    let note = (!others.is_empty() && load.properties.is_none()).then(|| {
+        format!(
+            "passed over {}; `properties_member` can name a label file",
+            list(others.iter().take(5))
+        )
+    });
     let mut firsts: Vec<&Member> = members.iter().collect();
     firsts.dedup_by_key(|(name, _)| Format::of(name));
     match firsts[..] {
         [] => Err("it holds no file to read; check `members` and `format`".into()),
-        [(name, _)] => Ok((load.format.or(Format::of(name)).ok_or_else(|| format!("{name}: {UNKNOWN_FORMAT}"))?, note)),
-        [(a, _), (b, _), ..] => Err(format!("it holds files of several formats, such as {a} and {b}; choose with `members`")),
+        [(name, _)] => Ok((
+            load.format.or(Format::of(name)).ok_or_else(|| format!("{name}: {UNKNOWN_FORMAT}"))?,
+            note,
+        )),
+        [(a, _), (b, _), ..] => Err(format!(
+            "it holds files of several formats, such as {a} and {b}; choose with `members`"
+        )),
     }
 }
 

@@ -52,6 +52,10 @@ impl Stage for Load {
         Gives { tables: &["rejected"], ..Gives::default() }
     }
 
+    fn is_quick(&self) -> bool {
+        true
+    }
+
     fn role(&self) -> Role<'_> {
         Role::Compute(self)
     }
@@ -61,21 +65,29 @@ impl Compute for Load {
     fn run(&self, input: &Input) -> Result<Output, StageError> {
         let mut contents = input.files().iter();
         let files = self.files();
-        let [source, labels, excluded, references] = files.each_ref().map(|files| files.as_ref().and_then(|_| contents.next()));
+        let [source, labels, excluded, references] =
+            files.each_ref().map(|files| files.as_ref().and_then(|_| contents.next()));
         let refuse = |file: usize| {
-            let path = files[file].as_ref().or(files[0].as_ref()).map(ToString::to_string).unwrap_or_default();
+            let path = files[file]
+                .as_ref()
+                .or(files[0].as_ref())
+                .map(ToString::to_string)
+                .unwrap_or_default();
             move |reason| StageError::Unreadable { path, reason }
         };
-        let (mut sheet, own_labels) = members::read(self, source.expect("a settled source")).map_err(refuse(0))?;
+        let (mut sheet, own_labels) =
+            members::read(self, source.expect("a settled source")).map_err(refuse(0))?;
         let ids = ids::take(&mut sheet, self.id.as_deref()).map_err(refuse(0))?;
-        let labels = labels.map(|file| members::read_labels(self, file)).transpose().map_err(refuse(1))?;
+        let labels =
+            labels.map(|file| members::read_labels(self, file)).transpose().map_err(refuse(1))?;
         if let Some(labels) = labels.or(own_labels) {
             labels::join(&mut sheet, &ids, labels, self).map_err(refuse(1))?;
         }
         let mut kept = ids::reject_bad(&mut sheet, &ids.values);
         self.check_rejections(&sheet, kept.len()).map_err(refuse(0))?;
         let valid = kept.len();
-        exclude::apply(self, excluded, &ids.values, &mut kept, &mut sheet.notes).map_err(refuse(2))?;
+        exclude::apply(self, excluded, &ids.values, &mut kept, &mut sheet.notes)
+            .map_err(refuse(2))?;
         let mut molecules = self.molecules(&mut sheet, ids.values, &kept).map_err(refuse(0))?;
         let references = references::resolve(self, references, &molecules).map_err(refuse(3))?;
         references::subtract(&references, &mut molecules, &mut sheet.notes).map_err(refuse(0))?;
@@ -91,17 +103,30 @@ impl Compute for Load {
         if kept.len() < valid {
             report = report.metric("excluded", valid - kept.len());
         }
-        let main = View { ids: Some(molecules.ids), structures: molecules.structures, properties, ..View::default() };
+        let main = View {
+            ids: Some(molecules.ids),
+            structures: molecules.structures,
+            properties,
+            ..View::default()
+        };
         Ok(Output { main, report, ..Output::default() })
     }
 }
 
 impl Load {
     /// Takes the `kept` rows out of the sheet, as structures and typed properties.
-    fn molecules(&self, sheet: &mut Sheet, ids: StringArray, kept: &[u32]) -> Result<Molecules, Refusal> {
+    fn molecules(
+        &self,
+        sheet: &mut Sheet,
+        ids: StringArray,
+        kept: &[u32],
+    ) -> Result<Molecules, Refusal> {
         let all_rows = sheet.places.len();
-        let keep = |table: RecordBatch| if kept.len() == all_rows { table } else { table::take(&table, kept) };
-        let stated = || sheet.columns.iter().position(|(name, _)| Some(name) == sheet.smiles.as_ref());
+        let keep = |table: RecordBatch| {
+            if kept.len() == all_rows { table } else { table::take(&table, kept) }
+        };
+        let stated =
+            || sheet.columns.iter().position(|(name, _)| Some(name) == sheet.smiles.as_ref());
         let column = columns::find(sheet, self.smiles.as_deref(), "smiles")?.or_else(stated);
         let smiles = column.map(|index| columns::as_text(&sheet.columns[index].1));
         if let Some(geometries) = &mut sheet.geometries {
@@ -110,8 +135,11 @@ impl Load {
             }
             geometries.find_flaws(smiles.as_ref().map(|smiles| smiles.as_string()));
         }
-        let structures = (sheet.geometries.is_some() || smiles.is_some())
-            .then(|| Structures::from_batch(keep(Structures::new(all_rows, sheet.geometries.take(), smiles).into_batch())));
+        let structures = (sheet.geometries.is_some() || smiles.is_some()).then(|| {
+            Structures::from_batch(keep(
+                Structures::new(all_rows, sheet.geometries.take(), smiles).into_batch(),
+            ))
+        });
         let cells = keep(table::batch(all_rows, std::mem::take(&mut sheet.columns)));
         let names = table::named_columns(&cells).map(|(name, _)| name.to_string());
         Ok(Molecules {
@@ -130,7 +158,9 @@ impl Load {
             (_, bad) if self.on_invalid == OnInvalid::Fail => {
                 format!("it has {}; {}{}", count(bad, "invalid record"), invalid::REMEDY, faults())
             }
-            (0, _) => format!("none of its records is valid; check `path` and `format`{}", faults()),
+            (0, _) => {
+                format!("none of its records is valid; check `path` and `format`{}", faults())
+            }
             _ => return Ok(()),
         })
     }
@@ -138,18 +168,28 @@ impl Load {
     fn with_units(&self, properties: Vec<(String, ArrayRef)>) -> Result<Vec<Property>, Refusal> {
         let names = || properties.iter().map(|(name, _)| name.as_str());
         if let Some(unknown) = self.units.keys().find(|unit| names().all(|name| name != *unit)) {
-            return Err(format!("`units` names `{unknown}`, which is not a property here; {}", suggest(unknown, names())));
+            return Err(format!(
+                "`units` names `{unknown}`, which is not a property here; {}",
+                suggest(unknown, names())
+            ));
         }
-        let property = |(name, values): (String, ArrayRef)| Property { unit: self.units.get(&name).cloned(), name, values };
+        let property = |(name, values): (String, ArrayRef)| Property {
+            unit: self.units.get(&name).cloned(),
+            name,
+            values,
+        };
         Ok(properties.into_iter().map(property).collect())
     }
 }
 
 impl Molecules {
     fn property(&self, name: &str, key: &str) -> Result<&ArrayRef, Refusal> {
-        let found = self.properties.iter().find(|(known, _)| known == name).map(|(_, values)| values);
+        let found =
+            self.properties.iter().find(|(known, _)| known == name).map(|(_, values)| values);
         let hint = || suggest(name, self.properties.iter().map(|(name, _)| name.as_str()));
-        found.ok_or_else(|| format!("`{key}` uses `{name}`, which is not a property here; {}", hint()))
+        found.ok_or_else(|| {
+            format!("`{key}` uses `{name}`, which is not a property here; {}", hint())
+        })
     }
 
     /// Replaces any property of that name.
@@ -163,19 +203,28 @@ impl Molecules {
 
     /// What `work` makes of the properties, with any rows at fault named by their place in the file.
     fn compute<T>(&self, work: impl FnOnce(&Input) -> Result<T, StageError>) -> Result<T, Refusal> {
-        work(&Input { properties: self.properties.clone(), ..Input::bare(self.places.len()) }).map_err(|error| match &error {
-            StageError::Rows { cause, faults, .. } => {
-                let lines = first_few(faults.iter().map(|fault| format!("{}: {}", self.places[fault.row], fault.reason)));
-                format!("{cause}; correct the cell, or leave the record out with `exclude`{lines}")
-            }
-            _ => error.to_string(),
-        })
+        work(&Input { properties: self.properties.clone(), ..Input::bare(self.places.len()) })
+            .map_err(|error| match &error {
+                StageError::Rows { cause, faults, .. } => {
+                    let lines = first_few(
+                        faults
+                            .iter()
+                            .map(|fault| format!("{}: {}", self.places[fault.row], fault.reason)),
+                    );
+                    format!(
+                        "{cause}; correct the cell, or leave the record out with `exclude`{lines}"
+                    )
+                }
+                _ => error.to_string(),
+            })
     }
 }
 
 fn single_file(contents: &Contents) -> Result<bytes::Bytes, Refusal> {
     match contents {
-        Contents::File(bytes) => crate::formats::archive::Unpacker::default().decompress(bytes.clone()).map_err(|error| error.to_string()),
+        Contents::File(bytes) => crate::formats::archive::Unpacker::default()
+            .decompress(bytes.clone())
+            .map_err(|error| error.to_string()),
         Contents::Folder(_) => Err("it is not one file".into()),
     }
 }
@@ -189,7 +238,8 @@ fn listed(rejected: &[Rejection]) -> String {
 }
 
 fn rejected_table(rejected: &[Rejection]) -> RecordBatch {
-    let lines: Int64Array = rejected.iter().map(|bad| bad.place.line.map(|line| line as i64)).collect();
+    let lines: Int64Array =
+        rejected.iter().map(|bad| bad.place.line.map(|line| line as i64)).collect();
     let members: StringArray = rejected.iter().map(|bad| bad.place.member.as_deref()).collect();
     let columns = [
         ("row", table::counts(rejected.iter().map(|bad| bad.place.record))),

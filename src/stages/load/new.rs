@@ -10,14 +10,22 @@ use crate::stages::contract::Contents;
 impl Load {
     /// The readable records, whatever their ids, and the others. Of the derived properties it works
     /// out those that are `needed`.
-    pub fn read_new(mut self, contents: &Contents, needed: &[String]) -> Result<(Molecules, Vec<Rejection>), Refusal> {
+    pub fn read_new(
+        mut self,
+        contents: &Contents,
+        needed: &[String],
+    ) -> Result<(Molecules, Vec<Rejection>), Refusal> {
         let (mut sheet, _) = members::read(&self, contents)?;
         for name in [&mut self.id, &mut self.smiles] {
             name.take_if(|name| columns::find(&sheet, Some(name), "").is_err());
         }
         let ids = ids::take(&mut sheet, self.id.as_deref())?.values;
-        let or_position = ids.iter().zip(&sheet.places).map(|(id, place)| id.map_or_else(|| place.record.to_string(), Into::into));
-        let (ids, all): (_, Vec<u32>) = (StringArray::from_iter_values(or_position), (0..sheet.places.len() as u32).collect());
+        let or_position = ids
+            .iter()
+            .zip(&sheet.places)
+            .map(|(id, place)| id.map_or_else(|| place.record.to_string(), Into::into));
+        let (ids, all): (_, Vec<u32>) =
+            (StringArray::from_iter_values(or_position), (0..sheet.places.len() as u32).collect());
         let mut molecules = self.molecules(&mut sheet, ids, &all)?;
 
         let (mut needed, mut formulas) = (needed.to_vec(), Vec::new());

@@ -88,7 +88,10 @@ fn placeholder<S: serde::Serializer>(_: &Path, serializer: S) -> Result<S::Ok, S
     serializer.serialize_str("a file")
 }
 
-fn presence<S: serde::Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
+fn presence<S: serde::Serializer>(
+    path: &Option<PathBuf>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     match path {
         Some(path) => placeholder(path, serializer),
         None => serializer.serialize_none(),
@@ -109,27 +112,44 @@ impl Kind for Load {
 
     fn settle(&mut self) -> Result<(), BadParameter> {
         let bad = |key, message: &str| Err(BadParameter { key, message: message.into() });
-        for (keys, url, checksum) in [(["url", "checksum"], &self.url, &self.checksum), (["exclude_url", "exclude_checksum"], &self.exclude_url, &self.exclude_checksum)] {
+        for (keys, url, checksum) in [
+            (["url", "checksum"], &self.url, &self.checksum),
+            (["exclude_url", "exclude_checksum"], &self.exclude_url, &self.exclude_checksum),
+        ] {
             match (url, checksum.as_deref().map(parse_checksum)) {
                 (Some(url), _) if !url.starts_with("http://") && !url.starts_with("https://") => {
                     return bad(keys[0], "an address starts with https:// or http://");
                 }
-                (None, Some(_)) => return bad(keys[1], &format!("a checksum is that of a download; add `{}`, or remove it", keys[0])),
+                (None, Some(_)) => {
+                    return bad(
+                        keys[1],
+                        &format!(
+                            "a checksum is that of a download; add `{}`, or remove it",
+                            keys[0]
+                        ),
+                    );
+                }
                 (_, Some(Err(message))) => return bad(keys[1], &message),
                 _ => {}
             }
         }
-        for (key, pattern) in [("members", &self.members), ("properties_member", &self.properties_member)] {
+        for (key, pattern) in
+            [("members", &self.members), ("properties_member", &self.properties_member)]
+        {
             if let Err(error) = Patterns::anywhere(pattern.as_slice()) {
                 return bad(key, &error.to_string());
             }
         }
         if let Some(FileOr::Given(references)) = &self.atom_reference
-            && let Some(symbol) = references.values().flat_map(BTreeMap::keys).find(|symbol| element::parse(symbol).is_none())
+            && let Some(symbol) = references
+                .values()
+                .flat_map(BTreeMap::keys)
+                .find(|symbol| element::parse(symbol).is_none())
         {
             return bad("atom_reference", &format!("`{symbol}` is not an element"));
         }
-        self.formulas = derive::ordered(&self.derive).map_err(|message| BadParameter { key: "derive", message })?;
+        self.formulas = derive::ordered(&self.derive)
+            .map_err(|message| BadParameter { key: "derive", message })?;
         // It is marked as a file, so that a download and a copy of it have one key.
         if self.exclude.is_none() && self.exclude_url.is_some() {
             self.exclude = Some(FileOr::File(PathBuf::new()));
@@ -137,12 +157,19 @@ impl Kind for Load {
         let name = match (&self.path, &self.url) {
             (Some(path), _) if path.is_dir() => String::new(),
             (Some(path), _) => path.file_name().unwrap_or_default().to_string_lossy().into(),
-            (None, Some(url)) => url.split(['?', '#']).next().and_then(|url| url.splitn(4, '/').nth(3)).unwrap_or_default().into(),
+            (None, Some(url)) => url
+                .split(['?', '#'])
+                .next()
+                .and_then(|url| url.splitn(4, '/').nth(3))
+                .unwrap_or_default()
+                .into(),
             (None, None) => return bad("kind", "it needs `path`, or a `url` to fetch"),
         };
         self.format = self.format.map(Format::canonical).or_else(|| Format::of(&name));
         let extension = split_name(&name).1.to_lowercase();
-        let may_be_archive = ["", "tar", "tgz", "tbz2", "tzst", "zip"].contains(&extension.as_str()) || extension.contains('*');
+        let may_be_archive = ["", "tar", "tgz", "tbz2", "tzst", "zip"]
+            .contains(&extension.as_str())
+            || extension.contains('*');
         if self.format.is_none() && self.path.is_some() && !may_be_archive {
             return bad("path", UNKNOWN_FORMAT);
         }
@@ -150,8 +177,7 @@ impl Kind for Load {
     }
 }
 
-pub const UNKNOWN_FORMAT: &str =
-    "the file's name does not tell its format; set format = \"xyz\", \"sdf\", \"smi\", \"csv\", \"xlsx\", \"parquet\" or \"mat\"";
+pub const UNKNOWN_FORMAT: &str = "the file's name does not tell its format; set format = \"xyz\", \"sdf\", \"smi\", \"csv\", \"xlsx\", \"parquet\" or \"mat\"";
 
 impl Load {
     /// The molecules, their labels, the ids to leave out, and the free atoms' values.
@@ -159,18 +185,31 @@ impl Load {
         let remote = |url: &Option<String>, checksum: &Option<String>, local_key| {
             url.clone().map(|url| Files::Remote { url, checksum: checksum.clone(), local_key })
         };
-        let local = self.path.clone().map(|path| Files::Local { path, members: self.wanted_members() });
+        let local =
+            self.path.clone().map(|path| Files::Local { path, members: self.wanted_members() });
         let excluded = match &self.exclude {
-            Some(FileOr::File(path)) if path.as_os_str().is_empty() => remote(&self.exclude_url, &self.exclude_checksum, "exclude"),
+            Some(FileOr::File(path)) if path.as_os_str().is_empty() => {
+                remote(&self.exclude_url, &self.exclude_checksum, "exclude")
+            }
             other => FileOr::file(other),
         };
-        [local.or(remote(&self.url, &self.checksum, "path")), self.properties.as_deref().map(Files::at), excluded, FileOr::file(&self.atom_reference)]
+        [
+            local.or(remote(&self.url, &self.checksum, "path")),
+            self.properties.as_deref().map(Files::at),
+            excluded,
+            FileOr::file(&self.atom_reference),
+        ]
     }
 
     /// Patterns for all that may be needed from a folder or archive.
     pub fn wanted_members(&self) -> Vec<String> {
         let extensions = EXTENSIONS.map(|known| known.0).join(",");
-        let known = || vec![format!("*.{{{extensions}}}"), format!("*.{{{extensions}}}.{{{}}}", COMPRESSIONS.join(","))];
+        let known = || {
+            vec![
+                format!("*.{{{extensions}}}"),
+                format!("*.{{{extensions}}}.{{{}}}", COMPRESSIONS.join(",")),
+            ]
+        };
         let mut patterns = self.members.clone().map_or_else(known, |members| vec![members]);
         patterns.extend(self.properties_member.clone());
         patterns

@@ -13,7 +13,11 @@ use crate::wording::count;
 const QM9_COLUMNS: [&str; 6] = ["zpve", "u0", "u298", "h298", "g298", "cv"];
 
 /// The values that are given, or those of a file for the properties that the molecules have.
-pub fn resolve(load: &Load, file: Option<&Contents>, molecules: &Molecules) -> Result<References, Refusal> {
+pub fn resolve(
+    load: &Load,
+    file: Option<&Contents>,
+    molecules: &Molecules,
+) -> Result<References, Refusal> {
     let text = match (file, &load.atom_reference) {
         (Some(file), _) => text_file(file)?,
         (_, Some(FileOr::Given(references))) => return Ok(references.clone()),
@@ -21,13 +25,19 @@ pub fn resolve(load: &Load, file: Option<&Contents>, molecules: &Molecules) -> R
     };
     let (mut references, mut header) = (References::new(), Vec::new());
     for (number, line) in (1..).zip(text.lines()) {
-        let cells: Vec<&str> = line.split([',', ';', '\t', ' ']).filter(|cell| !cell.is_empty()).collect();
+        let cells: Vec<&str> =
+            line.split([',', ';', '\t', ' ']).filter(|cell| !cell.is_empty()).collect();
         match cells[..] {
             ["Ele-", "ZPVE", ..] => header = QM9_COLUMNS.to_vec(),
             [symbol, ref values @ ..] if element::parse(symbol).is_some() => {
                 let values: Option<Vec<f64>> = values.iter().map(|cell| parse_cell(cell)).collect();
                 let values = values.filter(|values| values.len() == header.len());
-                let values = values.ok_or_else(|| format!("line {number} must have a number for each of the header's {}", count(header.len(), "name")))?;
+                let values = values.ok_or_else(|| {
+                    format!(
+                        "line {number} must have a number for each of the header's {}",
+                        count(header.len(), "name")
+                    )
+                })?;
                 for (name, value) in header.iter().zip(values) {
                     references.entry(name.to_string()).or_default().insert(symbol.into(), value);
                 }
@@ -44,27 +54,46 @@ pub fn resolve(load: &Load, file: Option<&Contents>, molecules: &Molecules) -> R
 }
 
 /// Adds `NAME_atom` for each property.
-pub fn subtract(references: &References, molecules: &mut Molecules, notes: &mut Vec<String>) -> Result<(), Refusal> {
+pub fn subtract(
+    references: &References,
+    molecules: &mut Molecules,
+    notes: &mut Vec<String>,
+) -> Result<(), Refusal> {
     if references.is_empty() {
         return Ok(());
     }
-    let structures = molecules.structures.clone().ok_or("`atom_reference` needs structures; name a SMILES column with `smiles`")?;
-    let atoms: Vec<_> = (0..structures.rows()).into_par_iter().map(|row| structures.molecule(row).atomic_numbers().ok()).collect();
+    let structures = molecules
+        .structures
+        .clone()
+        .ok_or("`atom_reference` needs structures; name a SMILES column with `smiles`")?;
+    let atoms: Vec<_> = (0..structures.rows())
+        .into_par_iter()
+        .map(|row| structures.molecule(row).atomic_numbers().ok())
+        .collect();
     for (name, by_symbol) in references {
         molecules.property(name, "atom_reference")?;
         let mut values = [None; 256];
-        by_symbol.iter().for_each(|(symbol, &value)| values[usize::from(element::parse(symbol).unwrap_or(0))] = Some(value));
+        by_symbol.iter().for_each(|(symbol, &value)| {
+            values[usize::from(element::parse(symbol).unwrap_or(0))] = Some(value)
+        });
         let mut totals = molecules.compute(|input| input.numbers(name))?;
         for ((total, atoms), place) in totals.iter_mut().zip(&atoms).zip(&molecules.places) {
             let value = |&number: &u8| {
-                let lacking = || format!("`atom_reference` has no `{name}` for {}, which {place} holds; add it", element::symbol(number));
+                let lacking = || {
+                    format!(
+                        "`atom_reference` has no `{name}` for {}, which {place} holds; add it",
+                        element::symbol(number)
+                    )
+                };
                 values[usize::from(number)].ok_or_else(lacking)
             };
             *total -= atoms.as_ref().map_or(Ok(f64::NAN), |atoms| atoms.iter().map(value).sum())?;
         }
         let new = format!("{name}_atom");
         if molecules.property(&new, "").is_ok() {
-            notes.push(format!("`atom_reference` replaces the file's `{new}`, in the unit of `{name}`"));
+            notes.push(format!(
+                "`atom_reference` replaces the file's `{new}`, in the unit of `{name}`"
+            ));
         }
         molecules.set(&new, totals);
     }

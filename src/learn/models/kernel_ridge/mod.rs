@@ -35,10 +35,10 @@ pub struct KernelRidgeParams {
     pub penalty: Option<f64>,
 }
 
-/// The bytes that `at_once` fits on the same `rows` rows of `width` features need together.
-pub fn memory_needed(rows: usize, width: usize, at_once: usize) -> f64 {
+/// The bytes that a fit on `rows` rows of `width` features needs.
+pub fn memory_needed(rows: usize, width: usize) -> f64 {
     let (rows, width) = (rows as f64, width as f64);
-    8.0 * (2.0 * rows * width + rows * rows * (1.0 + 1.25 * at_once as f64))
+    8.0 * (2.0 * rows * width + rows * rows * 2.25)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,7 +52,8 @@ pub struct KernelRidge {
 
 impl KernelRidge {
     pub fn setting(&self) -> Setting {
- self.setting }
+        self.setting
+    }
 }
 
 impl Regressor for KernelRidge {

@@ -42,9 +42,9 @@ pub struct Epoch {
 /// A trained network, with the scaling of its inputs and its target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mlp {
-/// If there is one, the network predicts its residuals.
-linear: Option<Ridge>,
-inputs: Inputs,
+    /// If there is one, the network predicts its residuals.
+    linear: Option<Ridge>,
+    inputs: Inputs,
     target: Scaling,
     /// Has no layers when there was nothing to learn.
     trained: Trained,
@@ -84,7 +84,13 @@ impl Mlp {
                 progress.advance(params.epochs as u64);
                 Trained::default()
             } else {
-                simd::level().dispatch(Training { params, rows: &rows, target: &scores, seed, progress })?
+                simd::level().dispatch(Training {
+                    params,
+                    rows: &rows,
+                    target: &scores,
+                    seed,
+                    progress,
+                })?
             };
             Ok(Self { linear: linear.clone(), inputs: inputs.clone(), target: scaling, trained })
         };
@@ -96,7 +102,8 @@ impl Mlp {
 fn subtract_linear(features: &Subset, target: &mut [f64]) -> Result<Ridge, LearnError> {
     let columns = features.to_columns();
     let matrix = Matrix::new(features.rows(), columns.iter().map(Vec::as_slice).collect());
-    let ridge = Ridge::fit(&RidgeParams::default(), &matrix, target, Seed::new(0), &crate::learn::Silent)?;
+    let ridge =
+        Ridge::fit(&RidgeParams::default(), &matrix, target, Seed::new(0), &crate::learn::Silent)?;
     target.iter_mut().zip(ridge.predict(&matrix)).for_each(|(label, fitted)| *label -= fitted);
     Ok(ridge)
 }
@@ -104,7 +111,13 @@ fn subtract_linear(features: &Subset, target: &mut [f64]) -> Result<Ridge, Learn
 impl Regressor for Mlp {
     type Params = MlpParams;
 
-    fn fit(params: &MlpParams, features: &Matrix, target: &[f64], seed: Seed, progress: &dyn Progress) -> Result<Self, LearnError> {
+    fn fit(
+        params: &MlpParams,
+        features: &Matrix,
+        target: &[f64],
+        seed: Seed,
+        progress: &dyn Progress,
+    ) -> Result<Self, LearnError> {
         Ok(Self::fit_each(params, &features.into(), target, &[seed], progress)?.remove(0))
     }
 

@@ -44,7 +44,7 @@ impl Default for MlpParams {
             validation: 0.1,
             weight_decay: 0.1,
             schedule: Schedule::Cosine,
-linear: false,
+            linear: false,
         }
     }
 }

@@ -97,8 +97,10 @@ pub struct Inputs(Vec<(usize, Scaling)>);
 
 impl Inputs {
     pub fn fit(features: &Subset) -> Self {
-        let scalings = features.map_columns(|values| (!is_constant(values)).then(|| Scaling::of_input(values)));
-        let mut inputs: Vec<_> = (0..).zip(scalings).filter_map(|(column, scaling)| Some((column, scaling?))).collect();
+        let scalings = features
+            .map_columns(|values| (!is_constant(values)).then(|| Scaling::of_input(values)));
+        let mut inputs: Vec<_> =
+            (0..).zip(scalings).filter_map(|(column, scaling)| Some((column, scaling?))).collect();
         inputs.sort_by_key(|&(_, (_, zeros))| zeros);
         Self(inputs.into_iter().map(|(column, (scaling, _))| (column, scaling)).collect())
     }
@@ -116,10 +118,12 @@ impl Inputs {
         grid.values_mut().par_chunks_mut(BLOCK * stride).enumerate().for_each(|(index, block)| {
             let first = rows.start + index * BLOCK;
             let part = first..rows.end.min(first + BLOCK);
-let (mut scores, mut buffer) = ([0.0; BLOCK], Vec::new());
+            let (mut scores, mut buffer) = ([0.0; BLOCK], Vec::new());
             for (input, &(column, scaling)) in (1..).zip(&self.0) {
                 // Scoring apart from the scattered stores lets it run in vectors.
-                for (score, &value) in scores.iter_mut().zip(features.read(column, part.clone(), &mut buffer)) {
+                for (score, &value) in
+                    scores.iter_mut().zip(features.read(column, part.clone(), &mut buffer))
+                {
                     *score = (scaling.score(value) as f32).clamp(-INPUT_LIMIT, INPUT_LIMIT);
                 }
                 block

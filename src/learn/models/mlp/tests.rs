@@ -34,7 +34,8 @@ fn epochs(epochs: usize) -> MlpParams {
 
 fn encoded(columns: &[Vec<f64>], target: &[f64]) -> (Grid, Vec<f32>) {
     let features = Subset::from(&Matrix::from_columns(columns));
-(Inputs::fit(&features).encode(&features, 0..target.len()),
+    (
+        Inputs::fit(&features).encode(&features, 0..target.len()),
         target.iter().map(|&value| value as f32).collect(),
     )
 }
@@ -223,8 +224,8 @@ fn learns_a_bent_function_from_features_of_any_offset_and_scale() {
 fn keeps_the_weights_of_the_best_epoch() {
     let (columns, _) = problem(100, 30, 8);
     let (_, unrelated) = problem(100, 30, 9);
-// At a constant rate a shorter run is the start of a longer one.
-let epochs = |count| MlpParams { schedule: Schedule::Constant, ..epochs(count) };
+    // At a constant rate a shorter run is the start of a longer one.
+    let epochs = |count| MlpParams { schedule: Schedule::Constant, ..epochs(count) };
     let model = fit(&epochs(60), &columns, &unrelated);
     let best = model.best_epoch();
     assert!(model.history().len() == 60 && best < 59);
