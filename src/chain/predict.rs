@@ -14,7 +14,7 @@ use crate::stages::Registry;
 use crate::stages::contract::{Input, Kind, Predictor, Role, RowFault, Stage, StageError};
 use crate::stages::load::{LengthUnit, Load, Molecules};
 use crate::table::{self, Features, RecordBatch, Structures};
-use crate::wording::suggest;
+use crate::wording::list;
 
 /// The rows whose features are in memory at once.
 const BLOCK: usize = 8192;
@@ -138,8 +138,8 @@ impl Chain {
         let names = || molecules.properties.iter().map(|(name, _)| name.as_str());
         if let Some(name) = needed.iter().find(|needed| names().all(|name| name != *needed)) {
             return Err(refuse(format!(
-                "the model needs the column `{name}`; {}",
-                suggest(name, names())
+                "the model needs the column `{name}`, and the file has only {}; add it",
+                list(names())
             )));
         }
         if molecules.structures.is_none() && reads.iter().any(|reads| reads.structures) {

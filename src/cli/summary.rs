@@ -148,26 +148,32 @@ pub fn print_scores(out: &mut dyn Write, models: &Listing) -> io::Result<()> {
     writeln!(out, "{}", legend.join("\n"))
 }
 
-/// A note that all points of a sweep have is told once.
+/// A note that all points of a sweep have, or several stages, is told once.
 pub fn print_notes(
     out: &mut dyn Write,
     pipeline: &Pipeline,
     results: &[NodeResult],
 ) -> io::Result<()> {
+    let (mut shared, mut own) = (Vec::<(&String, Vec<&str>)>::new(), Vec::new());
     for points in by_stage(pipeline, results) {
         let common: Vec<&String> = points[0]
             .notes
             .iter()
             .filter(|note| points.iter().all(|point| point.notes.contains(note)))
             .collect();
-        for note in &common {
-            writeln!(out, "note: {}: {note}", pipeline.node(points[0].node).name)?;
+        let stage = &pipeline.node(points[0].node).name;
+        for &note in &common {
+            match shared.iter_mut().find(|(known, _)| *known == note) {
+                Some((_, stages)) => stages.push(stage),
+                None => shared.push((note, vec![stage])),
+            }
         }
         for point in points {
             for note in point.notes.iter().filter(|note| !common.contains(note)) {
-                writeln!(out, "note: {}: {note}", pipeline.node(point.node).label())?;
+                own.push((note, pipeline.node(point.node).label()));
             }
         }
     }
-    Ok(())
+    let shared = shared.into_iter().map(|(note, stages)| (note, stages.join(", ")));
+    shared.chain(own).try_for_each(|(note, who)| writeln!(out, "note: {who}: {note}"))
 }

@@ -43,6 +43,25 @@ fn delimiter(text: &str) -> u8 {
     [b'\t', b';', b','].into_iter().max_by_key(evidence).unwrap_or(b',')
 }
 
+/// Runs of whole records, each with the number of lines before it. After a quote, the end of a line
+/// may lie within a cell, so all from there on is one piece.
+fn pieces(text: &str) -> Vec<(usize, &str)> {
+    const PIECE_BYTES: usize = 1 << 20;
+    let plain = &text.as_bytes()[..text.find('"').unwrap_or(text.len())];
+    let (mut pieces, mut start, mut lines) = (Vec::new(), 0, 0);
+    while let Some(more) = plain
+        .get(start + PIECE_BYTES..)
+        .and_then(|rest| rest.iter().position(|&byte| byte == b'\n'))
+    {
+        let piece = &text[start..=start + PIECE_BYTES + more];
+        pieces.push((lines, piece));
+        lines += piece.matches('\n').count();
+        start += piece.len();
+    }
+    pieces.push((lines, &text[start..]));
+    pieces
+}
+
 /// With `names` there is no header, and white space may part the cells too.
 pub(super) fn read(text: &str, names: Option<&[String]>) -> Result<Sheet, FormatError> {
     let delimiter = delimiter(text);
@@ -50,11 +69,16 @@ pub(super) fn read(text: &str, names: Option<&[String]>) -> Result<Sheet, Format
         let words = (1..)
             .zip(text.lines())
             .map(|(line, text)| (line, text.split_whitespace().collect::<StringRecord>()));
-        return rows::read(words.filter(|(_, record)| !record.is_empty()), names);
+        return rows::read(vec![words.filter(|(_, record)| !record.is_empty())], names);
     }
     // Excel's way to state the delimiter.
     let stated = text.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("sep="));
-    let sheet = rows::read(records(text, delimiter).skip(stated.into()), names)?;
+    let rows_of = |(before, piece)| {
+        let rows = records(piece, delimiter).skip(usize::from(stated && before == 0));
+        rows.map(move |(line, record)| (before + line, record))
+    };
+    let sheet = rows::read(pieces(text).into_iter().map(rows_of).collect(), names)?;
+
     Ok(Sheet { decimal_commas: delimiter == b';', ..sheet })
 }
 
@@ -109,6 +133,21 @@ mod tests {
             .into_iter()
             .map(|(name, values)| (name, column(values)))
             .collect()
+    }
+
+    #[test]
+    fn pieces_keep_their_rows_and_lines_also_around_a_quoted_line_end() {
+        let row = |row: usize| match row {
+            150_000 => "ragged\n".to_string(),
+            250_000.. => format!("\"{row}\n\",filler\n"),
+            _ => format!("{row},filler\n"),
+        };
+        let text = format!("n,x\n{}", (0..350_000).map(row).collect::<String>());
+        assert!(pieces(&text).len() > 2);
+        let expected = (0..350_000).filter(|&row| row != 150_000).map(|row| row.to_string());
+        assert!(cells(&text).remove(0).1.into_iter().eq(expected));
+        let place = &read(&text, None).unwrap().rejected[0].place;
+        assert_eq!((place.record, place.line), (150_001, Some(150_002)));
     }
 
     #[test]

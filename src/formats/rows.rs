@@ -1,9 +1,11 @@
 //! Rows of cells under a header, as delimited text and worksheets have them.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow_array::builder::StringBuilder;
 use csv::StringRecord;
+use rayon::prelude::*;
 
 use super::fields::check_size;
 use super::{FormatError, Rejection, Sheet};
@@ -12,33 +14,32 @@ use crate::wording::{count, excerpt};
 
 /// The most lines of titles or comments that may stand above the header.
 pub const MAX_TITLE_LINES: usize = 8;
+/// Pieces add up their rows this many at a time.
+const COUNTED_ROWS: usize = 64;
 
 /// The number of cells up to the last that holds something.
 pub fn width(record: &StringRecord) -> usize {
     record.len() - record.iter().rev().take_while(|cell| cell.trim().is_empty()).count()
 }
 
-/// Takes the rows that hold something, each with its line. With `names` there is no header.
+/// Takes the rows that hold something, each with its line, in pieces that are read at once. With
+/// `names` there is no header.
 pub fn read(
-    mut rows: impl Iterator<Item = (usize, StringRecord)>,
+    mut pieces: Vec<impl Iterator<Item = (usize, StringRecord)> + Send>,
     names: Option<&[String]>,
 ) -> Result<Sheet, FormatError> {
-    let mut sheet = Sheet::default();
-    let mut first: Vec<_> = rows.by_ref().take(MAX_TITLE_LINES + 1).collect();
+    let mut first: Vec<_> = pieces.iter_mut().flatten().take(MAX_TITLE_LINES + 1).collect();
     if first.is_empty() {
-        return Ok(sheet);
+        return Ok(Sheet::default());
     }
     // Comments, and titles that fill one cell alone.
     let is_title =
         |(_, record): &(usize, StringRecord)| width(record) == 1 || record[0].starts_with("# ");
     let titles = first.iter().position(|row| !is_title(row)).unwrap_or(0);
     first.drain(..titles);
-    if titles > 0 {
-        sheet.notes.push(format!(
-            "the header is taken from line {}, and the text above it as a title",
-            first[0].0
-        ));
-    }
+    let note = (titles > 0).then(|| {
+        format!("the header is taken from line {}, and the text above it as a title", first[0].0)
+    });
     let (line, header) = names.map_or_else(|| first.remove(0), |names| (0, names.iter().collect()));
     if header.iter().all(|cell| parse_cell(cell.trim()).is_some()) {
         let cause = format!("the header holds only numbers ({})", excerpt(header[0].trim()));
@@ -49,30 +50,57 @@ pub fn read(
         });
     }
     check_size(0, header.len())?;
+    let all_rows = AtomicUsize::new(0);
+    let mut sheets = vec![body(first.into_iter(), &header, &all_rows)];
+    sheets.par_extend(pieces.into_par_iter().map(|rows| body(rows, &header, &all_rows)));
+    let mut sheet = Sheet::join(sheets.into_iter().collect::<Result<_, _>>()?)?;
+    sheet.notes.extend(note);
+    let columns = std::mem::take(&mut sheet.columns);
+    for (name, (numbered, column)) in header.iter().map(str::trim).zip(columns) {
+        if !name.is_empty() {
+            sheet.columns.push((name.into(), column));
+        } else if column.null_count() < column.len() {
+            sheet.columns.push((numbered, column));
+        }
+    }
+    Ok(sheet)
+}
+
+/// Some of the rows, in numbered columns. `all_rows` counts those of every piece.
+fn body(
+    rows: impl Iterator<Item = (usize, StringRecord)>,
+    header: &StringRecord,
+    all_rows: &AtomicUsize,
+) -> Result<Sheet, FormatError> {
+    let (mut sheet, named) = (Sheet::default(), width(header));
     let mut columns: Vec<StringBuilder> =
         header.iter().map(|_| StringBuilder::with_capacity(0, 0)).collect();
-    let named = width(&header);
-    for (line, record) in first.into_iter().chain(rows) {
+    for (line, record) in rows {
         let place = sheet.next_place(line);
         if let Some(reason) = objection(&record, named, header.len()) {
             sheet.rejected.push(Rejection { place, reason });
             continue;
         }
         sheet.places.push(place);
-        check_size(sheet.places.len(), columns.len())?;
+        if sheet.places.len().is_multiple_of(COUNTED_ROWS) {
+            check_size(all_rows.fetch_add(COUNTED_ROWS, Ordering::Relaxed), columns.len())?;
+        }
         for (index, column) in columns.iter_mut().enumerate() {
-            column.append_option(record.get(index).map(str::trim).filter(|cell| !cell.is_empty()));
+            column.append_option(record.get(index).map(trim).filter(|cell| !cell.is_empty()));
         }
     }
-    for (index, (name, mut column)) in header.iter().map(str::trim).zip(columns).enumerate() {
-        let column: ArrayRef = Arc::new(column.finish());
-        if !name.is_empty() {
-            sheet.columns.push((name.into(), column));
-        } else if column.null_count() < column.len() {
-            sheet.columns.push((format!("column_{}", index + 1), column));
-        }
+    let finish = |(position, mut column): (usize, StringBuilder)| {
+        (format!("column_{position}"), Arc::new(column.finish()) as ArrayRef)
+    };
+    Ok(Sheet { columns: (1..).zip(columns).map(finish).collect(), ..sheet })
+}
+
+/// Most cells have nothing to trim, which two bytes show.
+fn trim(cell: &str) -> &str {
+    match cell.as_bytes() {
+        [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => cell,
+        _ => cell.trim(),
     }
-    Ok(sheet)
 }
 
 /// Why a record is not one molecule under a header of `columns` cells, the first `named` of which it must have.

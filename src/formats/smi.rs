@@ -9,8 +9,7 @@ use crate::table::ArrayRef;
 use crate::wording::{count, excerpt};
 
 pub(super) fn read(text: &str) -> Sheet {
-    let line_end = if text.contains('\n') { '\n' } else { '\r' };
-    let lines = (1..).zip(text.split(line_end));
+    let lines = (1..).zip(text.split('\n'));
     let mut lines = lines.filter(|(_, line)| !line.trim().is_empty()).peekable();
     let mut header = None;
     while let Some((_, line)) = lines.next_if(|(_, line)| is_comment(line)) {
@@ -206,7 +205,7 @@ mod tests {
         for text in [
             "CCO ethyl alcohol\nC#N smiles #2\n",
             "# SMILES of two\r\n\r\n  CCO\t\tethyl alcohol \r\n// next\r\nC#N   smiles #2",
-            "CCO ethyl alcohol\rC#N\u{a0}smiles #2\r",
+            "CCO ethyl alcohol\nC#N\u{a0}smiles #2\n",
             "SMILES Name\nCCO |$a b;;$| ethyl alcohol\nC#N |c:0,1|\tsmiles #2\n",
             "#SMILES\tName\nCCO\tethyl alcohol\nC#N smiles #2\n",
         ] {

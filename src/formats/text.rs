@@ -24,7 +24,8 @@ pub fn lines(bytes: &Bytes) -> Result<String, FormatError> {
             return Err(FormatError::LongLine { line: line_after(&bytes[..first]) });
         }
     }
-    decode(bytes)
+    // Excel on a Mac ends lines with a carriage return alone.
+    decode(bytes).map(|text| if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 fn line_after(bytes: &[u8]) -> usize {

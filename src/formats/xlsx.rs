@@ -52,7 +52,7 @@ pub fn read(bytes: Bytes, layout: Layout) -> Result<Sheet, FormatError> {
         row.iter().for_each(|(column, text)| padded[column - first] = text);
         (*line, StringRecord::from(padded))
     };
-    rows::read(cells.iter().map(record), layout.columns)
+    rows::read(vec![cells.iter().map(record)], layout.columns)
 }
 
 /// The stated sizes are no proof, so the parts are unpacked once to measure them.

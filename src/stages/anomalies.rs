@@ -49,6 +49,8 @@ impl Stage for Anomalies {
         let own = [FOLD, "observed", "predicted"].map(String::from);
         Reads {
             shape: Shape::Predictions,
+            ids: true,
+
             features: true,
             properties: own
                 .into_iter()
@@ -62,9 +64,9 @@ impl Stage for Anomalies {
     fn gives(&self) -> Gives {
         Gives {
             tables: if self.clusters.is_some() {
-                &["detectors", "communities", "sizes"]
+                &["worst", "detectors", "communities", "sizes"]
             } else {
-                &["detectors"]
+                &["worst", "detectors"]
             },
             learned_properties: &[
                 "error",
@@ -90,8 +92,11 @@ impl Stage for Anomalies {
 impl Compute for Anomalies {
     fn run(&self, input: &Input) -> Result<Output, StageError> {
         let (observed, predicted) = (input.numbers("observed")?, input.numbers("predicted")?);
-        let errors: Vec<f64> =
-            observed.iter().zip(predicted).map(|(label, guess)| (guess - label).abs()).collect();
+        let errors: Vec<f64> = observed
+            .iter()
+            .zip(predicted.iter())
+            .map(|(label, guess)| (guess - label).abs())
+            .collect();
         let anomalous = highest(&errors, self.fraction);
         let has_spread = input.properties().any(|(name, _)| name == "spread");
         let spreads = has_spread.then(|| input.numbers("spread")).transpose()?;
@@ -135,7 +140,18 @@ impl Compute for Anomalies {
             ("auroc", floats(detections.iter().map(|detection| detection.auroc))),
             ("recall", floats(detections.iter().map(|detection| detection.recall))),
         ];
-        report = report.table("detectors", batch(scores.len(), columns));
+        let mut worst: Vec<usize> = (0..errors.len()).filter(|&row| anomalous[row]).collect();
+        worst.sort_by(|&a, &b| errors[b].total_cmp(&errors[a]));
+        let of_worst = |values: &[f64]| floats(worst.iter().map(|&row| values[row]));
+        let listed = [
+            ("id", texts(worst.iter().map(|&row| input.ids().value(row)))),
+            ("observed", of_worst(&observed)),
+            ("predicted", of_worst(&predicted)),
+            ("error", of_worst(&errors)),
+        ];
+        report = report
+            .table("worst", batch(worst.len(), listed))
+            .table("detectors", batch(scores.len(), columns));
         if let Some(clusters) = &clusters {
             let tallies = tally(clusters, &anomalous);
             report = report

@@ -13,6 +13,7 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,8 +25,7 @@ use moving::move_nodes;
 use partition::Partition;
 use refinement::refine;
 
-/// Each of Leiden's iterations starts from the communities of the one before, and gains less.
-const LEIDEN_ITERATIONS: u64 = 3;
+const LEIDEN_ATTEMPTS: u64 = 4;
 
 /// Communities of high modularity: more edges lie within them than chance would put there.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -66,18 +66,29 @@ pub fn louvain(params: &CommunityParams, graph: &Graph, seed: Seed) -> Communiti
 /// The levels are the refined partitions of the last iteration, so the first is much finer than
 /// Louvain's first.
 pub fn leiden(params: &CommunityParams, graph: &Graph, seed: Seed) -> Communities {
-    let mut hierarchy = Hierarchy(vec![Partition::singletons(graph.nodes())]);
-    for iteration in 0..LEIDEN_ITERATIONS {
-        let start = hierarchy.flatten(usize::MAX);
-        hierarchy = Hierarchy::build(
-            graph,
-            start,
-            params.resolution,
-            Method::Leiden,
-            seed.child(iteration),
-        );
-    }
-    hierarchy.choose(params.level)
+    let iterate = |graph: &Graph, start: Partition, iterations: u64, seed: Seed| {
+        (0..iterations).fold(Hierarchy(vec![start]), |last, iteration| {
+            let (start, seed) = (last.flatten(usize::MAX), seed.child(iteration));
+            Hierarchy::build(graph, start, params.resolution, Method::Leiden, seed)
+        })
+    };
+    let first = iterate(graph, Partition::singletons(graph.nodes()), 1, seed.child(0));
+
+    // Iterating cannot undo a poor choice among the largest communities, but starting again can, and
+    // on the graph of the finest parts that costs little.
+    let parts = first.flatten(1);
+    let small = graph.contract(&parts);
+    let search = |attempt: u64| {
+        let start = match attempt {
+            0 => first.flatten(usize::MAX).contract(&parts),
+            _ => Partition::singletons(parts.count),
+        };
+        let found = iterate(&small, start, 3, seed.child(1).child(attempt)).flatten(usize::MAX);
+        (modularity(&small, &found.labels, params.resolution), found)
+    };
+    let attempts: Vec<_> = (0..LEIDEN_ATTEMPTS).into_par_iter().map(search).collect();
+    let best = attempts.iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("an attempt");
+    iterate(graph, parts.merge(&best.1), 2, seed.child(2)).choose(params.level)
 }
 
 #[derive(Clone, Copy)]
