@@ -40,12 +40,17 @@ pub fn svg(figure: &Figure) -> Drawn<String> {
         let all = || figure.layers.iter().flat_map(|layer| &layer.marks);
         let values = extent(all().filter_map(|mark| mark.value));
         let [x, y] = &figure.axes;
-        let spans = [0, 1].map(|axis| {
+        let mut spans = [0, 1].map(|axis| {
             span(
                 &figure.axes[axis],
                 all().flat_map(|mark| mark.shape.places()).map(|place| place[axis]),
             )
         });
+        // A long legend fits in no corner, so it gets room at the right.
+        let is_crowded = figure.layers.iter().filter(|layer| !layer.name.is_empty()).count() > 4;
+        if is_crowded {
+            spans[0].end += 0.4 * (spans[0].end - spans[0].start);
+        }
         let longest = (0..=8).map(|step| {
             tick(
                 y,
@@ -98,7 +103,11 @@ pub fn svg(figure: &Figure) -> Drawn<String> {
         if has_legend {
             chart
                 .configure_series_labels()
-                .position(emptiest_corner(figure, &spans))
+                .position(if is_crowded {
+                    SeriesLabelPosition::UpperRight
+                } else {
+                    emptiest_corner(figure, &spans)
+                })
                 .label_font((FONT.0, 27))
                 .margin(16)
                 .draw()?;

@@ -77,7 +77,7 @@ each(".map", (figure) => {
   const [scene, select] = [figure.querySelector(".scene"), figure.querySelector("select")];
   const map = JSON.parse(figure.querySelector("script").textContent);
   const [xaxis, yaxis, zaxis] = map.axes.map((axis) => ({ title: { text: plain(axis.name) } }));
-  const layout = { margin: { l: 0, r: 0, t: 0, b: 0 }, uirevision: 1, scene: { xaxis, yaxis, zaxis, aspectmode: "data" } };
+  const layout = { margin: { l: 0, r: 0, t: 0, b: 0 }, uirevision: 1, scene: { xaxis, yaxis, zaxis, aspectmode: "data", camera: { eye: { x: 1.7, y: 1.7, z: 1.2 } } } };
   const draw = () => Plotly.react(scene, [trace(map, map.properties[select.selectedIndex])], layout, { displayModeBar: false, responsive: true, scrollZoom: false });
   select.onchange = draw;
   new IntersectionObserver((entries) => (entries.at(-1).isIntersecting ? draw() : Plotly.purge(scene))).observe(scene);
