@@ -65,10 +65,13 @@ fn a_failed_job_gives_its_own_error() {
 }
 
 /// A study with a stage that notes its job in `started`, and then waits for the file `go`.
+/// A command gets only the variables that it declares, so it reads the worker's.
+
 fn waiting_study() -> Study {
     let study = Study::new("");
     let script = format!(
-        "echo $SLURM_JOB_ID >> '{0}/started'\nuntil [ -e '{0}/go' ]; do sleep 0.1; done\ncp $MOLDAG_INPUT $MOLDAG_OUTPUT",
+        "grep -z ^SLURM_JOB_ID= /proc/$PPID/environ | tr '\\0' '\\n' | cut -d= -f2 >> '{0}/started'\n\
+         until [ -e '{0}/go' ]; do sleep 0.1; done\ncp $MOLDAG_INPUT $MOLDAG_OUTPUT",
         study.path("").display()
     );
     let stage = "[stages.slow]\nkind = 'command'\ninput = 'features'\nrun = ['sh', 'slow.sh']\nlearns = false\n";

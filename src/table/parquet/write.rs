@@ -135,6 +135,6 @@ mod tests {
         append(vec![Chunk::Doubles(chunk, summary)], &mut file).unwrap();
         file.close().unwrap();
         let error = read(bytes.into()).unwrap_err().to_string();
-        assert!(error.contains("would need 8388608.0 GiB"), "{error}");
+        assert!(error.contains("would need 8388608.00 GiB"), "{error}");
     }
 }
