@@ -52,6 +52,6 @@ def rows(bench):
 
     (path := bench.scratch / "qm9.csv").write_bytes(zstandard.open(bench.find("qm9.csv.zst")).read())
     (seconds, count, _), (theirs, their_count) = load(bench, path), min(timed(lambda: len(pd.read_csv(path))) for _ in range(3))
-        yield Row("load: QM9, CSV", seconds, "pandas, reading only", theirs, 1, f"{count:,} rows", count == their_count)
+    yield Row("load: QM9, CSV", seconds, "pandas, reading only", theirs, 1, f"{count:,} rows", count == their_count)
     stored, _ = min(timed(lambda: pd.read_csv(path).to_parquet(bench.scratch / "qm9.parquet")) for _ in range(3))
     yield Row("load: the same", seconds, "pandas, also writing Parquet", stored, 1)

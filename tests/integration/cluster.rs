@@ -66,7 +66,6 @@ fn a_failed_job_gives_its_own_error() {
 
 /// A study with a stage that notes its job in `started`, and then waits for the file `go`.
 /// A command gets only the variables that it declares, so it reads the worker's.
-
 fn waiting_study() -> Study {
     let study = Study::new("");
     let script = format!(

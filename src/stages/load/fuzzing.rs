@@ -1,12 +1,14 @@
 //! Arbitrary bytes through `load`, for fuzzers and property tests. An error is a right answer; a panic is not.
 
+use std::collections::HashMap;
 use std::path::Path;
+use std::sync::{LazyLock, Mutex};
 
 use bytes::Bytes;
 use serde_json::{Value, json};
 
 use crate::stages::Registry;
-use crate::stages::contract::{Contents, Input, Role};
+use crate::stages::contract::{Contents, Input, Role, Stage};
 
 /// Loads `bytes` as molecules in `format`.
 pub fn molecules(format: &str, bytes: &[u8]) {
@@ -25,12 +27,16 @@ pub fn companions(bytes: &[u8]) {
 
 fn load(mut parameters: Value, files: &[&[u8]]) {
     (parameters["path"], parameters["on_invalid"]) = ("file".into(), "skip".into());
-    let parameters = parameters.as_object().cloned().unwrap_or_default();
-    let (stage, _) = Registry::default()
-        .get("load")
-        .expect("a shipped kind")
-        .build(parameters, Path::new(""))
-        .expect("valid parameters");
+    // Checking the parameters takes far longer than reading a small file.
+    static STAGES: LazyLock<Mutex<HashMap<String, &dyn Stage>>> = LazyLock::new(Mutex::default);
+    let build = || {
+        let parameters = parameters.as_object().cloned().unwrap_or_default();
+        let registry = Registry::default();
+        let built = registry.get("load").expect("a shipped kind").build(parameters, Path::new(""));
+        &**Box::leak(Box::new(built.expect("valid parameters").0))
+    };
+    let stage =
+        *STAGES.lock().expect("no panic").entry(parameters.to_string()).or_insert_with(build);
     let files = files.iter().map(|bytes| Contents::File(Bytes::copy_from_slice(bytes))).collect();
     if let Role::Compute(load) = stage.role()
         && let Ok(output) = load.run(&Input { files, ..Input::bare(0) })
