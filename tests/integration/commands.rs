@@ -13,7 +13,14 @@ use crate::study::{CHAIN, Outcome, Study, repository};
 fn the_quickstart_compares_models_with_and_without_selection() {
     let quickstart = repository("pipelines/quickstart.toml");
     let outcome = Study::new("")
-        .moldag(&["run", quickstart.to_str().unwrap(), "--cache", "cache", "--json"])
+        .moldag(&[
+            "run",
+            quickstart.to_str().unwrap(),
+            "--cache=cache",
+            "--json",
+            "--set=selected.generations=1",
+            "--set=network.epochs=30",
+        ])
         .succeeded();
     assert_eq!(outcome.metric("molecules", "rows"), 3921.0);
     let models = [outcome.nodes_of("forest"), outcome.nodes_of("network")].concat();

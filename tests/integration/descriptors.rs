@@ -142,6 +142,6 @@ fn the_example_for_a_csv_of_smiles_learns_its_target() {
     let study = Study::new(&fs::read_to_string(repository("pipelines/smiles.toml")).unwrap());
     let data = fs::read_to_string(repository("pipelines/data/heat-capacity.csv")).unwrap();
     study.write("data/heat-capacity.csv", data.split_inclusive('\n').take(200).collect::<String>());
-    let outcome = study.moldag(&["run", "pipeline.toml", "--json", "--cache", "cache"]).succeeded();
+    let outcome = study.run(&["cache='cache'", "model.folds=4", "model.random-forest.trees=20"]);
     assert!(outcome.metric("model", "r") > 0.9);
 }

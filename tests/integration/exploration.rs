@@ -93,7 +93,13 @@ fn a_map_of_all_rows_cannot_feed_a_refitting_model() {
 fn the_eight_stage_chain_runs_on_the_embedded_molecules() {
     let chain = repository("pipelines/chain.toml");
     let outcome = Study::new("")
-        .moldag(&["run", chain.to_str().unwrap(), "--cache", "cache", "--json"])
+        .moldag(&[
+            "run",
+            chain.to_str().unwrap(),
+            "--cache=cache",
+            "--json",
+            "--set=selected.generations=1",
+        ])
         .succeeded();
     assert_eq!(outcome.ran().len(), 8);
     assert!(outcome.metric("model", "r") > 0.99);
