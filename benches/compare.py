@@ -1,4 +1,4 @@
-"""Runs each group in `groups/` beside its peers, and prints a Markdown table.
+"""Runs each group in `groups/` beside its peers, and prints Markdown tables.
 
 Exits with 1 if an answer is wrong. A speed below its target is marked, and fails nothing.
 """
@@ -25,16 +25,19 @@ def build():
     return {line["target"]["name"]: line["executable"] for line in map(json.loads, lines) if line.get("executable")}
 
 
-def run_group(name, data, programs, scratch):
-    """Runs in a new process, so that no peer's threads outlive their group."""
+def run_group(name, data, programs, scratch, header):
+    """Runs in a new process, so that no peer's threads outlive their group. Returns the last header too."""
     from harness import Bench
 
     group = importlib.import_module(f"groups.{name}")
     right = True
     for row in group.rows(Bench(data, programs, scratch, len(os.sched_getaffinity(0)))):
+        if row.HEADER != header:
+            header = row.HEADER
+            print(f"\n{header}\n|" + "---|" * (header.count("|") - 1))
         print(row.markdown(), flush=True)
         right &= row.right
-    return right
+    return right, header
 
 
 def main():
@@ -44,15 +47,14 @@ def main():
     arguments = parser.parse_args()
     programs, cores = build(), sorted(os.sched_getaffinity(0))
 
-    print("| case | threads | moldag | peer | peer's time | ratio | target | answers |\n|" + "---|" * 8, flush=True)
-    right = True
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in arguments.groups or GROUPS:
-            # Both sides inherit the affinity, which holds every library to the same cores.
-            os.sched_setaffinity(0, cores[: importlib.import_module(f"groups.{name}").THREADS])
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                right &= process.submit(run_group, name, arguments.data.resolve(), programs, Path(scratch)).result()
-    sys.exit(0 if right else 1)
+    verdicts, header = [], None
+    for name in arguments.groups or GROUPS:
+        # Both sides inherit the affinity, which holds every library to the same cores.
+        os.sched_setaffinity(0, cores[: importlib.import_module(f"groups.{name}").THREADS])
+        with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            right, header = process.submit(run_group, name, arguments.data.resolve(), programs, Path(scratch), header).result()
+            verdicts.append(right)
+    sys.exit(0 if all(verdicts) else 1)
 
 
 if __name__ == "__main__":

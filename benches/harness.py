@@ -17,6 +17,8 @@ TARGETS = {"qm7": "energy", "qm9": "u0_atom", "qm9-small": "u0_atom"}
 
 @dataclass
 class Row:
+    HEADER = "| case | threads | moldag | peer | peer's time | ratio | target | answers |"
+
     case: str
     seconds: float | None = None
     peer: str = ""
@@ -49,13 +51,21 @@ def duration(seconds):
 class Study:
     """A pipeline in a folder of its own, with an empty cache. Stages are dictionaries."""
 
-    def __init__(self, bench, target, stages):
-        self.bench, self.folder = bench, Path(tempfile.mkdtemp(dir=bench.scratch))
+    def __init__(self, bench, target, stages, folder=None):
+        self.bench, self.target, self.stages = bench, target, stages
+        self.folder = folder or Path(tempfile.mkdtemp(dir=bench.scratch))
         self.pipeline = self.folder / "pipeline.toml"
         lines = ["seed = 1", f"target = {json.dumps(target)}"]
         for name, stage in stages.items():
             lines += [f"[stages.{name}]", *(f"{key} = {json.dumps(value)}" for key, value in stage.items())]
         self.pipeline.write_text("\n".join(lines))
+
+    def extended(self, stages):
+        """With more stages and the same cache. It takes over the pipeline file."""
+        return Study(self.bench, self.target, self.stages | stages, self.folder)
+
+    def above(self, stage):
+        return [name for name in self.stages if name != stage]
 
     def moldag(self, command, *arguments, env=None):
         call = [self.bench.programs["moldag"], command, self.pipeline, *arguments, "--cache", self.folder / "cache"]
@@ -114,11 +124,13 @@ class Bench:
         pd.DataFrame(features).add_prefix("x").assign(y=target).to_parquet(path, index=False)
         return path
 
-    def library(self, task, features, last):
+    def library(self, task, features, last, **parameters):
         """The best seconds of a task of `library.rs` on these columns, and its answer."""
-        path = self.save(features.astype(float), last.astype(float))
-        time.sleep(1)  # The peers' threads spin for a while after their work.
-        result = json.loads(subprocess.check_output([self.programs["library"], task, path]))
+        return self.library_on_file(task, self.save(features.astype(float), last.astype(float)), **parameters)
+
+    def library_on_file(self, task, path, **parameters):
+        time.sleep(0.2)  # The peers' threads spin for a while after their work.
+        result = json.loads(subprocess.check_output([self.programs["library"], task, json.dumps(parameters), path]))
         return result["seconds"], result["answer"]
 
     def qm9(self, **stages):

@@ -20,7 +20,7 @@ def rows(bench):
 
     study = bench.qm9(similar=dict(kind="graph", input="components", threshold=15))
     result, scaled, points = study.time("similar", after="components"), study.matrix("scaled"), study.matrix("components")
-    (seconds, count), (their_seconds, theirs) = bench.library("pca", scaled, scaled[:, 0]), embedding.scikit_learn_pca(scaled, 0.99)
+    (seconds, count), (their_seconds, theirs) = bench.library("pca", scaled, scaled[:, 0], variance=0.99), embedding.scikit_learn_pca(scaled, 0.99)
     answers = f"{count} components of {scaled.shape[1]} features"
     yield Row("pca: QM9, Mordred, in memory", seconds, "scikit-learn", their_seconds, 1.3, answers, count == theirs.shape[1] == 134)
     del scaled

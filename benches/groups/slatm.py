@@ -1,19 +1,10 @@
 """SLATM. moldag's time includes hashing and writing Parquet."""
 
 import numpy as np
-import pyarrow
+from frames import read_frames
 from harness import Row
 
 THREADS = 2
-ATOMIC_NUMBERS = {"H": 1, "C": 6, "N": 7, "O": 8, "F": 9, "S": 16}
-
-
-def read_frames(path):
-    lines = iter(pyarrow.input_stream(path).read().decode().splitlines())
-    for count in lines:
-        next(lines)
-        atoms = [next(lines).split() for _ in range(int(count))]
-        yield np.array([ATOMIC_NUMBERS[atom[0]] for atom in atoms]), np.array([atom[1:4] for atom in atoms], float)
 
 
 def rows(bench):

@@ -1,4 +1,4 @@
-"""The peers of `cluster` on a graph: NetworKit's parallel Louvain, and igraph's Louvain and Leiden.
+"""The peers of `cluster` on a graph: NetworKit's parallel Louvain, igraph's Louvain and Leiden, and SciPy's components.
 
 `edges` is an (m, 2) array with each edge once. Building the peer's graph is not timed.
 """
@@ -8,6 +8,8 @@ import time
 import igraph
 import networkit
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 
 def plm(nodes, edges, threads):
@@ -35,6 +37,13 @@ def igraph_leiden(nodes, edges):
     start = time.perf_counter()
     found = graph.community_leiden(objective_function="modularity")
     return time.perf_counter() - start, np.array(found.membership)
+
+
+def scipy_components(nodes, edges):
+    graph = coo_array((np.ones(len(edges)), edges.T), (nodes, nodes)).tocsr()
+    start = time.perf_counter()
+    labels = connected_components(graph, directed=False)[1]
+    return time.perf_counter() - start, labels
 
 
 def modularity(nodes, edges, labels):

@@ -1,4 +1,4 @@
-"""mordredcommunity and RDKit, the peers of `mordred` and `morgan`. Reading the SMILES is timed too."""
+"""mordredcommunity and RDKit, the peers of what works on SMILES. Reading the SMILES is timed too."""
 
 import time
 import warnings
@@ -6,7 +6,8 @@ import warnings
 import numpy as np
 from mordred import Calculator, descriptors
 from rdkit import Chem, RDLogger
-from rdkit.Chem import rdFingerprintGenerator
+from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
+from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
 RDLogger.DisableLog("rdApp.*")
 
@@ -27,6 +28,18 @@ def morgan(smiles):
     start = time.perf_counter()
     rows = np.array([generator.GetFingerprintAsNumPy(Chem.MolFromSmiles(text)) for text in smiles])
     return time.perf_counter() - start, rows
+
+
+def composition(smiles):
+    start = time.perf_counter()
+    formulas = [rdMolDescriptors.CalcMolFormula(Chem.MolFromSmiles(text)) for text in smiles]
+    return time.perf_counter() - start, np.array(formulas)
+
+
+def scaffolds(smiles):
+    start = time.perf_counter()
+    groups = np.unique([MurckoScaffoldSmiles(text) for text in smiles], return_inverse=True)[1]
+    return time.perf_counter() - start, groups
 
 
 def is_valid(text):
