@@ -58,3 +58,13 @@ pub(crate) fn prefetch<T>(_values: &[T]) {
         );
     }
 }
+
+/// The places of the set bits, ascending: the lanes that passed a comparison.
+#[inline(always)]
+pub fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        place
+    })
+}

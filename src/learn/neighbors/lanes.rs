@@ -250,17 +250,7 @@ impl Lanes {
     }
 }
 
-/// The positions of the bits that are set.
-#[inline(always)]
-pub fn set_bits(mut bits: u16) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let position = (bits != 0).then_some(bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        position
-    })
-}
-
-/// What [`set_bits`] gives for each byte, then zeros.
+/// For each byte, the places of its set bits, then zeros.
 pub static SET_BITS: [[u32; 8]; 256] = {
     let mut table = [[0; 8]; 256];
     let mut byte = 0;

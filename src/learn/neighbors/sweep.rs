@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
-use super::lanes::{Kernel, LANES, Lanes, set_bits, vectorized};
-use super::screen::{BLOCK, CLOSED, Hit, Screen, Survivors, half};
+use super::lanes::{Kernel, LANES, Lanes, vectorized};
+use super::screen::{BLOCK, CLOSED, Screen, Survivors, half};
+use crate::learn::simd::set_bits;
 
 /// What a search does with the pairs that the screen lets through.
 pub trait Collector: Sync {
@@ -65,67 +66,18 @@ impl<S> Run<'_, S> {
         )
     }
 
+    /// Offers `other` to the point at `position`, which is in this run.
     #[inline(always)]
     fn offer(
         &mut self,
         simd: impl Kernel,
         collector: &impl Collector<State = S>,
         position: usize,
-        other: usize,
-        distance: i32,
+        other: (usize, i32),
     ) {
         let index = position - self.first * LANES;
-        collector.offer(
-            simd,
-            position,
-            &mut self.states[index],
-            &mut self.limits[index / LANES].0[index % LANES],
-            (other, distance),
-        );
-    }
-
-    /// Offers the points of `panel` to the points of this run that hit it.
-    #[inline(always)]
-    fn take_panel(
-        &mut self,
-        simd: impl Kernel,
-        collector: &impl Collector<State = S>,
-        panel: usize,
-        hits: &[Hit],
-    ) {
-        for hit in hits {
-            for lane in set_bits(hit.wanted) {
-                self.offer(
-                    simd,
-                    collector,
-                    hit.position,
-                    panel * LANES + lane,
-                    hit.distances[lane],
-                );
-            }
-        }
-    }
-
-    /// Offers the points that hit `panel`, which is in this run, to its points.
-    #[inline(always)]
-    fn take_hits(
-        &mut self,
-        simd: impl Kernel,
-        collector: &impl Collector<State = S>,
-        panel: usize,
-        hits: &[Hit],
-    ) {
-        for hit in hits {
-            for lane in set_bits(hit.wanting) {
-                self.offer(
-                    simd,
-                    collector,
-                    panel * LANES + lane,
-                    hit.position,
-                    hit.distances[lane],
-                );
-            }
-        }
+        let limit = &mut self.limits[index / LANES].0[index % LANES];
+        collector.offer(simd, position, &mut self.states[index], limit, other);
     }
 }
 
@@ -166,21 +118,38 @@ impl<C: Collector> Sweep<'_, C> {
 
     /// Screens a block against a later one, or against itself.
     #[inline(never)]
-    fn blocks<'a>(&self, left: &mut Run<'a, C::State>, mut right: Option<&mut Run<'a, C::State>>) {
+    fn blocks<'a>(&self, left: &mut Run<'a, C::State>, right: Option<&mut Run<'a, C::State>>) {
+        vectorized!(self.screen.level(), |simd| self.blocks_with(simd, left, right));
+    }
+
+    #[inline(always)]
+    fn blocks_with<'a>(
+        &self,
+        simd: impl Kernel,
+        left: &mut Run<'a, C::State>,
+        mut right: Option<&mut Run<'a, C::State>>,
+    ) {
         let mut survivors = Survivors::new();
-        vectorized!(self.screen.level(), |simd| for panel in
-            right.as_deref().unwrap_or(left).panels()
-        {
+        for panel in right.as_deref().unwrap_or(left).panels() {
             let owner = right.as_deref().unwrap_or(left);
+            let own = (panel, owner.limits[panel - owner.first]);
             let earlier = &left.limits[..left.limits.len().min(panel + 1 - left.first)];
-            let hits = self.screen.hits(
-                simd,
-                (left.first, earlier),
-                (panel, owner.limits[panel - owner.first]),
-                &mut survivors,
-            );
-            left.take_panel(simd, self.collector, panel, hits);
-            right.as_deref_mut().unwrap_or(left).take_hits(simd, self.collector, panel, hits);
-        });
+            let hits = self.screen.hits(simd, (left.first, earlier), own, &mut survivors);
+
+            // A pair is screened once, and then offered to each end that wants it.
+            for hit in hits {
+                for lane in set_bits(hit.wanted.into()) {
+                    let other = (panel * LANES + lane, hit.distances[lane]);
+                    left.offer(simd, self.collector, hit.position, other);
+                }
+            }
+            let owner = right.as_deref_mut().unwrap_or(left);
+            for hit in hits {
+                for lane in set_bits(hit.wanting.into()) {
+                    let other = (hit.position, hit.distances[lane]);
+                    owner.offer(simd, self.collector, panel * LANES + lane, other);
+                }
+            }
+        }
     }
 }

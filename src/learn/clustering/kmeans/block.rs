@@ -108,13 +108,3 @@ pub fn less<T: Real>(left: &[T; BLOCK], right: &[T; BLOCK]) -> u64 {
     }
     bits
 }
-
-/// The places of the set bits, ascending.
-#[inline(always)]
-pub fn places(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let place = (bits != 0).then_some(bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        place
-    })
-}

@@ -3,9 +3,10 @@
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
-use super::block::{BLOCK, Bounds, Measure, Points, State, less, places};
+use super::block::{BLOCK, Bounds, Measure, Points, State, less};
 use crate::learn::Progress;
 use crate::learn::clustering::rows::{Real, Rows};
+use crate::learn::simd::set_bits;
 
 pub struct Partition {
     /// Each row's cluster, and its squared distance from the mean of that cluster.
@@ -190,7 +191,7 @@ impl<T: Real> WithSimd for Assign<'_, T> {
             bounds.lower[index].iter_mut().for_each(|lower| *lower = *lower - shift);
             let mut doubtful = less(&bounds.lower[index], &bounds.upper) & present;
             if doubtful & !exact != 0 {
-                for at in places(doubtful & !exact) {
+                for at in set_bits(doubtful & !exact) {
                     bounds.upper[at] =
                         T::squared_distance(simd, rows.get(at), centres.get(before[at] as usize))
                             .root();
@@ -198,7 +199,7 @@ impl<T: Real> WithSimd for Assign<'_, T> {
                 exact |= doubtful;
                 doubtful &= less(&bounds.lower[index], &bounds.upper);
             }
-            for at in places(doubtful) {
+            for at in set_bits(doubtful) {
                 let own = bounds.labels[at] as usize;
                 bounds.lower[index][at] = T::INFINITY;
                 for centre in (index * group..shifts.len().min((index + 1) * group))
@@ -213,7 +214,7 @@ impl<T: Real> WithSimd for Assign<'_, T> {
                 }
             }
         }
-        let moved = places(exact).filter(|&at| bounds.labels[at] != before[at]);
+        let moved = set_bits(exact).filter(|&at| bounds.labels[at] != before[at]);
         moved
             .map(|at| Move { row: first + at, from: Some(before[at]), to: bounds.labels[at] })
             .collect()

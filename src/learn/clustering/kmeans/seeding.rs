@@ -9,8 +9,9 @@ use std::array::from_fn;
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
-use super::block::{BLOCK, Bounds, Measure, Points, State, less, places};
+use super::block::{BLOCK, Bounds, Measure, Points, State, less};
 use crate::learn::clustering::rows::{Real, Rows};
+use crate::learn::simd::set_bits;
 use crate::learn::{Progress, Seed};
 
 /// The pool holds this many rounds' worth of candidates.
@@ -151,7 +152,7 @@ impl<T: Real> WithSimd for Trial<'_, T> {
             let distances = &mut distances[candidate.slot];
             *distances =
                 from_fn(|at| candidate.gaps[bounds.labels[at] as usize] - bounds.upper[at]);
-            for at in places(less(distances, &bounds.upper)) {
+            for at in set_bits(less(distances, &bounds.upper)) {
                 distances[at] = T::squared_distance(simd, rows.get(at), candidate.row).root();
             }
         }
