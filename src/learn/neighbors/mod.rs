@@ -7,14 +7,15 @@
 //! 1. `points` collapses equal rows into one point.
 //! 2. `grid` rounds the points to 16-bit integers and measures how far that moved them.
 //! 3. `sketch` projects them on a few leading axes, which can only shorten distances.
-//! 4. `screen` orders them into compact panels and tests a point against a panel: first by the panel's
-//!    box, then by the sketch, then on the whole grid, with the kernels of `tiles` and `lanes`. `sweep`
-//!    takes every pair through it once.
+//! 4. `boxes` orders them into compact panels. `screen` tests a point against a panel: first by the
+//!    panel's box, then by the sketch, then on the whole grid, with the kernels of `tiles` and `lanes`.
+//!    `sweep` takes every pair through it once.
 //! 5. `shortlist` keeps each point's survivors and decides among them in f64.
 //! 6. `search` repeats all this on a finer grid wherever points lie too close for the first one.
 //!
 //! `within` takes steps 1 to 4 with one limit for all points, and decides every survivor in f64.
 
+mod boxes;
 mod grid;
 mod lanes;
 mod points;
@@ -23,7 +24,6 @@ mod search;
 mod shortlist;
 mod sketch;
 mod sweep;
-
 #[cfg(test)]
 pub(super) mod tests;
 mod tiles;

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::boxes::{self, BOX_AXES, Bounds};
 use super::grid::{Fineness, Grid, Outliers, TASK};
 use super::lanes::{Kernel, LANES, Lanes, Level, SET_BITS, flatten, vectorized};
 use super::points::Points;
@@ -16,8 +17,6 @@ use super::tiles::{BATCH, Panels};
 pub const CLOSED: i32 = -1;
 /// The most panels that are tested against another together, few enough to stay in the cache.
 pub const BLOCK: usize = 16;
-/// The leading axes that order the points and make up the boxes.
-const BOX_AXES: usize = AXIS_STEP;
 /// With fewer columns, a pass over the sketch costs about what it saves.
 const SKETCHED_WIDTH: usize = 48;
 
@@ -115,13 +114,7 @@ impl Screen {
         };
         let sketch = sketch::project(level, &grid, axes);
 
-        let mut corners: Vec<_> =
-            (0..members.len()).map(|index| (corner(&sketch, index), index)).collect();
-        arrange(&mut corners);
-        let boxes = corners
-            .chunks(LANES)
-            .map(|panel| Bounds::around(panel.iter().map(|&(at, _)| Bounds::at(at))));
-        let order: Vec<usize> = corners.iter().map(|&(_, index)| index).collect();
+        let (order, boxes) = boxes::order_into_panels(&sketch);
         let (whole, sketch) =
             (Panels::ordered(level, &grid, &order), Panels::ordered(level, &sketch, &order));
         let inertia = |panels: &Panels| panels.norms().iter().copied().map(i64::from).sum::<i64>();
@@ -132,7 +125,7 @@ impl Screen {
             whole,
             sketch,
             sketch_pays,
-            boxes: boxes.collect(),
+            boxes,
             fineness,
             sketch_slack: sketch::slack(axes),
         }
@@ -169,10 +162,7 @@ impl Screen {
     pub fn gap(&self, left: Range<usize>, right: Range<usize>) -> i32 {
         let [left, right] =
             [left, right].map(|panels| Bounds::around(self.boxes[panels].iter().copied()));
-        let gap = |axis: usize| {
-            (left.low[axis] - right.high[axis]).max(right.low[axis] - left.high[axis]).max(0)
-        };
-        (0..BOX_AXES).map(|axis| i32::from(gap(axis)).pow(2)).sum()
+        left.gap(&right)
     }
 
     /// Squared, on the grid.
@@ -275,83 +265,5 @@ impl Screen {
     #[inline(always)]
     fn occupied(&self, panel: usize) -> u16 {
         u16::MAX >> ((panel + 1) * LANES).saturating_sub(self.len())
-    }
-}
-
-/// A point's place along the leading axes.
-type Corner = [i16; BOX_AXES];
-
-fn corner(sketch: &Grid, point: usize) -> Corner {
-    let coordinates = &sketch.point(point)[..BOX_AXES];
-    std::array::from_fn(|axis| coordinates[axis])
-}
-
-/// Where a run of panels is cut in two, both to order the points and to sweep them.
-pub fn half(panels: usize) -> usize {
-    panels / 2
-}
-
-/// Orders points so that each half, down to single panels, lies to one side along its most varied axis.
-fn arrange(points: &mut [(Corner, usize)]) {
-    if points.len() <= LANES {
-        return;
-    }
-    let sample = points.iter().step_by(points.len().div_ceil(64));
-    let count = sample.len() as f32;
-    let (mut sums, mut squares) = ([0.0; BOX_AXES], [0.0; BOX_AXES]);
-    for (corner, _) in sample {
-        for axis in 0..BOX_AXES {
-            let offset = f32::from(corner[axis] - points[0].0[axis]);
-            sums[axis] += offset;
-            squares[axis] += offset * offset;
-        }
-    }
-    let spread = |axis: usize| squares[axis] - sums[axis] * sums[axis] / count;
-    let axis =
-        (0..BOX_AXES).fold(0, |best, axis| if spread(axis) > spread(best) { axis } else { best });
-
-    let middle = half(points.len().div_ceil(LANES)) * LANES;
-    points.select_nth_unstable_by_key(middle, |(corner, _)| corner[axis]);
-    let (left, right) = points.split_at_mut(middle);
-    if middle >= TASK {
-        rayon::join(|| arrange(left), || arrange(right));
-    } else {
-        arrange(left);
-        arrange(right);
-    }
-}
-
-/// A box along the leading axes.
-#[derive(Clone, Copy)]
-struct Bounds {
-    low: Corner,
-    high: Corner,
-}
-
-impl Bounds {
-    fn at(corner: Corner) -> Self {
-        Self { low: corner, high: corner }
-    }
-
-    fn around(parts: impl Iterator<Item = Self>) -> Self {
-        parts.fold(Self { low: [i16::MAX; _], high: [i16::MIN; _] }, |all, part| Self {
-            low: std::array::from_fn(|axis| all.low[axis].min(part.low[axis])),
-            high: std::array::from_fn(|axis| all.high[axis].max(part.high[axis])),
-        })
-    }
-
-    /// The squared distance to each point of a panel of the sketch.
-    #[inline(always)]
-    fn gaps<K: Kernel>(&self, simd: K, panel: &[Lanes]) -> Lanes {
-        let mut sums = Lanes::splat(0);
-        for ((&low, &high), &at) in
-            self.low.as_chunks().0.iter().zip(self.high.as_chunks().0).zip(&panel[..BOX_AXES / 2])
-        {
-            let inside =
-                at.max_pairs(simd, Lanes::splat_pair(low)).min_pairs(simd, Lanes::splat_pair(high));
-            let gap = at.sub_pairs(simd, inside);
-            sums = sums.add(simd, gap.dot_pairs(simd, gap));
-        }
-        sums
     }
 }

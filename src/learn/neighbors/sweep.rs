@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
+use super::boxes::half;
 use super::lanes::{Kernel, LANES, Lanes, vectorized};
-use super::screen::{BLOCK, CLOSED, Screen, Survivors, half};
+use super::screen::{BLOCK, CLOSED, Screen, Survivors};
 use crate::learn::simd::set_bits;
 
 /// What a search does with the pairs that the screen lets through.

@@ -8,6 +8,7 @@ use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::Kernel;
+use super::pairwise::Pairwise;
 use crate::learn::{Matrix, simd};
 
 /// The rows that are packed side by side.
@@ -22,72 +23,13 @@ const TASK: usize = 16 * PANEL;
 /// One column of a panel.
 type Lanes = [f64; PANEL];
 
-/// A value for each pair of rows.
-pub struct Pairwise {
-    /// For each row, where it stands in `values`.
-    positions: Vec<u32>,
-    /// Both triangles.
-    values: Mat<f64>,
-}
-
-impl Pairwise {
-    /// `values` is for `rows`, in that order.
-    pub fn new(rows: &[u32], values: Mat<f64>) -> Self {
-        let mut positions = vec![0; rows.iter().max().map_or(0, |&last| last as usize + 1)];
-        (0..).zip(rows).for_each(|(position, &row)| positions[row as usize] = position);
-        Self { positions, values }
-    }
-
-    pub fn distances(features: &Matrix, kernel: Kernel) -> Self {
-        let order = by_pattern_of_zeros(features);
-        let packed = Packed::in_order(features, order.iter().map(|&row| row as usize));
-        let mut values = Mat::zeros(order.len(), order.len());
-        Block { left: &packed, right: &packed, kernel, first: [0, 0] }
-            .fill_symmetric(values.as_mut());
-        Self::new(&order, values)
-    }
-
-    pub fn bytes(&self) -> usize {
-        size_of::<f64>() * self.values.nrows().pow(2)
-    }
-
-    pub fn between(&self, first: u32, second: u32) -> f64 {
-        self.values
-            [(self.positions[first as usize] as usize, self.positions[second as usize] as usize)]
-    }
-
-    /// Writes the values between `row` and each of `others`.
-    pub fn gather(&self, row: u32, others: &[u32], into: &mut [f64]) {
-        let column = self.values.col_as_slice(self.positions[row as usize] as usize);
-        into.iter_mut()
-            .zip(others)
-            .for_each(|(value, &other)| *value = column[self.positions[other as usize] as usize]);
-    }
-
-    /// The lower triangle among `rows`, above `extra` rows of zeros. `finish` gets each column from its diagonal down.
-    pub fn lower_triangle(
-        &self,
-        rows: &[u32],
-        extra: usize,
-        finish: impl Fn(&mut [f64]) + Sync,
-    ) -> Mat<f64> {
-        let mut matrix = Mat::zeros(rows.len() + extra, rows.len());
-        matrix
-            .col_iter_mut()
-            .collect::<Vec<_>>()
-            .into_par_iter()
-            .enumerate()
-            .with_min_len(16)
-            .for_each(|(index, column)| {
-                let column = &mut column
-                    .try_as_col_major_mut()
-                    .expect("columns are contiguous")
-                    .as_slice_mut()[index..rows.len()];
-                self.gather(rows[index], &rows[index..], column);
-                finish(column);
-            });
-        matrix
-    }
+/// The distances among all rows of `features`.
+pub fn all_pairs(features: &Matrix, kernel: Kernel) -> Pairwise {
+    let order = by_pattern_of_zeros(features);
+    let packed = Packed::in_order(features, order.iter().map(|&row| row as usize));
+    let mut values = Mat::zeros(order.len(), order.len());
+    Block { left: &packed, right: &packed, kernel, first: [0, 0] }.fill_symmetric(values.as_mut());
+    Pairwise::new(&order, values)
 }
 
 /// An order in which rows that are zero in the same stretches of columns lie together.
@@ -329,7 +271,7 @@ mod tests {
         for (rows, width) in [(1, 1), (9, 3), (301, 270)] {
             let columns = sparse_columns(rows, width);
             for kernel in [Kernel::Gaussian, Kernel::Laplacian] {
-                let distances = Pairwise::distances(&Matrix::from_columns(&columns), kernel);
+                let distances = all_pairs(&Matrix::from_columns(&columns), kernel);
                 for (i, j) in (0..rows).flat_map(|i| (i % 7..rows).step_by(7).map(move |j| (i, j)))
                 {
                     let expected = plain(&columns, kernel, i, j);

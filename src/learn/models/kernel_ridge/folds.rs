@@ -11,7 +11,8 @@ use std::sync::Arc;
 use faer::Mat;
 use rayon::prelude::*;
 
-use super::distances::Pairwise;
+use super::distances::all_pairs;
+use super::pairwise::Pairwise;
 use super::tuning::with_best_setting;
 use super::{KernelRidgeParams, Setting};
 use crate::learn::linalg::{Singular, eliminate, solve};
@@ -28,7 +29,7 @@ pub fn predict_fold(
     sharing: &dyn Sharing,
 ) -> Result<(Setting, Vec<f64>), LearnError> {
     let distances = sharing.get(&params.kernel, || {
-        let distances = Pairwise::distances(features, params.kernel);
+        let distances = all_pairs(features, params.kernel);
         let bytes = distances.bytes();
         (distances, bytes)
     });

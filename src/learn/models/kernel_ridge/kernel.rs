@@ -4,7 +4,7 @@ use faer::Mat;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::distances::Pairwise;
+use super::pairwise::Pairwise;
 use crate::learn::simd;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,6 +3,7 @@
 mod distances;
 mod folds;
 mod kernel;
+mod pairwise;
 #[cfg(test)]
 mod tests;
 mod tuning;
@@ -15,7 +16,7 @@ use super::Regressor;
 use crate::learn::linalg::solve;
 use crate::learn::stats::mean;
 use crate::learn::{LearnError, Matrix, Progress, Seed};
-use distances::{Packed, Pairwise};
+use distances::{Packed, all_pairs};
 pub use folds::predict_fold;
 pub use kernel::{Kernel, Setting};
 
@@ -66,7 +67,7 @@ impl Regressor for KernelRidge {
         _: Seed,
         _: &dyn Progress,
     ) -> Result<Self, LearnError> {
-        let distances = Pairwise::distances(features, params.kernel);
+        let distances = all_pairs(features, params.kernel);
         let (rows, mean): (Vec<u32>, f64) = ((0..target.len() as u32).collect(), mean(target));
         let (setting, weights) =
             tuning::with_best_setting(params, &distances, &rows, target, |setting| {

@@ -87,7 +87,7 @@ fn the_closed_form_errors_are_those_of_really_leaving_rows_out() {
         let others: Vec<usize> = (0..25).filter(|&other| other != row).collect();
         (plain(setting, &columns, &others, &labels, mean(&labels), row) - labels[row]).abs()
     };
-    let distances = Pairwise::distances(&Matrix::from_columns(&columns), setting.kernel);
+    let distances = all_pairs(&Matrix::from_columns(&columns), setting.kernel);
     let found =
         tuning::leave_one_out_error(setting, &distances, &(0..25).collect::<Vec<_>>(), &labels);
     assert!((found - (0..25).map(error).sum::<f64>() / 25.0).abs() < 1e-10);

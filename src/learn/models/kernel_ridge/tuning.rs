@@ -8,7 +8,7 @@ use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Mat, Par};
 use rayon::prelude::*;
 
-use super::distances::Pairwise;
+use super::pairwise::Pairwise;
 use super::{Kernel, KernelRidgeParams, Setting};
 use crate::learn::linalg::{Singular, eliminate};
 use crate::learn::models::evenly_spread;
