@@ -30,8 +30,15 @@ pub struct RidgeParams {
 pub struct Ridge {
     penalty: Option<f64>,
     target_mean: f64,
-    /// Each varying column, with its mean and its coefficient.
-    terms: Vec<(usize, f64, f64)>,
+    /// One for each varying column.
+    terms: Vec<Term>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Term {
+    column: usize,
+    mean: f64,
+    slope: f64,
 }
 
 impl Ridge {
@@ -61,13 +68,13 @@ impl Regressor for Ridge {
         Ok(Self {
             penalty: Some(penalty),
             target_mean,
-            terms: terms.map(|((column, &mean), slope)| (column, mean, slope)).collect(),
+            terms: terms.map(|((column, &mean), slope)| Term { column, mean, slope }).collect(),
         })
     }
 
     fn predict(&self, features: &Matrix) -> Vec<f64> {
         let mut predicted = vec![self.target_mean; features.rows()];
-        for &(column, mean, slope) in &self.terms {
+        for &Term { column, mean, slope } in &self.terms {
             predicted
                 .iter_mut()
                 .zip(features.column(column))
@@ -126,10 +133,13 @@ impl<'a> Problem<'a> {
         self.features.columns().par_iter().zip(&self.means).map(product).collect()
     }
 
+    /// The right-hand side of the equations in `gram`.
+    fn right_side(&self) -> Vec<f64> {
+        if self.is_wide() { self.target.clone() } else { self.correlations(&self.target) }
+    }
+
     fn coefficients(&self, penalty: f64) -> Result<Vec<f64>, LearnError> {
-        let size = self.gram.nrows();
-        let right =
-            if self.is_wide() { self.target.clone() } else { self.correlations(&self.target) };
+        let (size, right) = (self.gram.nrows(), self.right_side());
         let entry = |i: usize, j: usize| {
             if i == size {
                 right[j]
@@ -164,6 +174,7 @@ impl<'a> Problem<'a> {
             1.0 / (values[axis].max(0.0) + penalties[index])
         });
         let errors = self.leave_one_out_errors(vectors, inverses.as_ref());
+        // Without its sign a NaN sorts last, so a penalty whose errors are no numbers never wins.
         let best = errors.iter().enumerate().min_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
         Ok(penalties[best.map_or(0, |(index, _)| index)])
     }
@@ -171,9 +182,7 @@ impl<'a> Problem<'a> {
     /// The sum of squared leave-one-out errors for each column of `inverses`, in closed form: a
     /// row's residual over one less its leverage.
     fn leave_one_out_errors(&self, vectors: MatRef<f64>, inverses: MatRef<f64>) -> Vec<f64> {
-        let rows = self.target.len();
-        let right =
-            if self.is_wide() { self.target.clone() } else { self.correlations(&self.target) };
+        let (rows, right) = (self.target.len(), self.right_side());
         let along = vectors.transpose() * faer::ColRef::from_slice(&right);
         let weights = Mat::from_fn(inverses.nrows(), inverses.ncols(), |axis, index| {
             along[axis] * inverses[(axis, index)]
@@ -250,7 +259,7 @@ mod tests {
                 .map(|(p, y)| y - p)
                 .collect();
             assert!(residuals.iter().sum::<f64>().abs() < 1e-10);
-            for &(column, _, slope) in &model.terms {
+            for &Term { column, slope, .. } in &model.terms {
                 assert!(
                     (columns[column].iter().zip(&residuals).map(|(x, r)| x * r).sum::<f64>()
                         - 0.3 * slope)

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pairwise::Pairwise;
 use crate::learn::simd;
+use crate::learn::stats::mean;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -43,6 +44,15 @@ impl Setting {
             self.to_similarities(column);
             column[0] += self.penalty;
         })
+    }
+
+    /// The equations for the weights of `rows`: their kernel, above their `target` less its mean.
+    pub(super) fn system(self, distances: &Pairwise, rows: &[u32], target: &[f64]) -> Mat<f64> {
+        let (mut system, centre) = (self.matrix(distances, rows, 1), mean(target));
+        for (cell, label) in system.row_mut(rows.len()).iter_mut().zip(target) {
+            *cell = label - centre;
+        }
+        system
     }
 }
 

@@ -68,23 +68,14 @@ impl Regressor for KernelRidge {
         _: &dyn Progress,
     ) -> Result<Self, LearnError> {
         let distances = all_pairs(features, params.kernel);
-        let (rows, mean): (Vec<u32>, f64) = ((0..target.len() as u32).collect(), mean(target));
+        let rows: Vec<u32> = (0..target.len() as u32).collect();
         let (setting, weights) =
             tuning::with_best_setting(params, &distances, &rows, target, |setting| {
-                let mut system = setting.matrix(&distances, &rows, 1);
-                system
-                    .row_mut(rows.len())
-                    .iter_mut()
-                    .zip(target)
-                    .for_each(|(cell, label)| *cell = label - mean);
+                let mut system = setting.system(&distances, &rows, target);
                 Ok(solve(system.as_mut())?.col_as_slice(0).to_vec())
             })?;
-        Ok(Self {
-            setting,
-            mean,
-            columns: features.columns().iter().map(|column| column.to_vec()).collect(),
-            weights,
-        })
+        let columns = features.columns().iter().map(|column| column.to_vec()).collect();
+        Ok(Self { setting, mean: mean(target), columns, weights })
     }
 
     fn predict(&self, features: &Matrix) -> Vec<f64> {

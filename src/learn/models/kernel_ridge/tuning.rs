@@ -12,7 +12,6 @@ use super::pairwise::Pairwise;
 use super::{Kernel, KernelRidgeParams, Setting};
 use crate::learn::linalg::{Singular, eliminate};
 use crate::learn::models::evenly_spread;
-use crate::learn::stats::mean;
 use crate::learn::{LearnError, Seed};
 
 /// A grid is tried on the first sample, and each larger one moves on from the best so far. The best
@@ -184,12 +183,7 @@ fn factorise(
     rows: &[u32],
     target: &[f64],
 ) -> Result<Mat<f64>, Singular> {
-    let (mut factor, centre) = (setting.matrix(distances, rows, 1), mean(target));
-    factor
-        .row_mut(rows.len())
-        .iter_mut()
-        .zip(target)
-        .for_each(|(cell, label)| *cell = label - centre);
+    let mut factor = setting.system(distances, rows, target);
     eliminate(factor.as_mut(), rows.len()).map(|()| factor)
 }
 
