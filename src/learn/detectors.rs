@@ -147,28 +147,21 @@ fn pick(values: &[f64], rows: &[usize]) -> Vec<f64> {
     rows.iter().map(|&row| values[row]).collect()
 }
 
-/// How well scores find the anomalous rows. Rows with equal scores count as in random order.
-pub struct Detection {
-    /// The chance that an anomalous row scores higher than another.
-    pub auroc: f64,
-    /// The share of the anomalous rows that are among the `top` share by score.
-    pub recall: f64,
-}
-
 /// The shares of the other rows and of the anomalous ones that are found as the threshold falls.
 /// Points nearer to the last than `step` are left out.
 pub fn roc_curve(scores: &[f64], anomalous: &[bool], step: f64) -> Vec<[f64; 2]> {
     let hits = anomalous.iter().filter(|&&is| is).count() as f64;
-    let (totals, mut at, mut curve) =
-        ([anomalous.len() as f64 - hits, hits], [0.0; 2], vec![[0.0; 2]]);
+    let totals = [anomalous.len() as f64 - hits, hits];
+    let (mut at, mut last) = ([0.0; 2], [0.0; 2]);
+    let mut curve = vec![last];
     for tied in by_falling_score(scores, anomalous).chunk_by(|a, b| a.0 == b.0) {
-        tied.iter().for_each(|row| at[usize::from(row.1)] += totals[usize::from(row.1)].recip());
-        curve.extend(
-            curve
-                .last()
-                .is_some_and(|last| at[0] - last[0] + at[1] - last[1] >= step)
-                .then_some(at),
-        );
+        for axis in tied.iter().map(|&(_, is_anomalous)| usize::from(is_anomalous)) {
+            at[axis] += totals[axis].recip();
+        }
+        if at[0] - last[0] + at[1] - last[1] >= step {
+            curve.push(at);
+            last = at;
+        }
     }
     curve.push([1.0; 2]);
     curve
@@ -179,6 +172,14 @@ fn by_falling_score(scores: &[f64], anomalous: &[bool]) -> Vec<(f64, bool)> {
         scores.iter().copied().zip(anomalous.iter().copied()).collect();
     rows.par_sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
     rows
+}
+
+/// How well scores find the anomalous rows. Rows with equal scores count as in random order.
+pub struct Detection {
+    /// The chance that an anomalous row scores higher than another.
+    pub auroc: f64,
+    /// The share of the anomalous rows that are among the `top` share by score.
+    pub recall: f64,
 }
 
 impl Detection {
@@ -214,6 +215,16 @@ mod tests {
         assert!((Detection::of(&scores, &anomalous, 0.05).auroc - mean(&pairs)).abs() < 1e-12);
         let flat = Detection::of(&[1.0; 300], &anomalous, 0.05);
         assert!(flat.auroc == 0.5 && (flat.recall - 0.05).abs() < 1e-12);
+    }
+
+    #[test]
+    fn the_roc_curve_takes_ties_in_one_step_and_leaves_out_near_points() {
+        let (scores, anomalous) = ([3.0, 2.0, 2.0, 1.0], [true, true, false, false]);
+        assert_eq!(
+            roc_curve(&scores, &anomalous, 0.5)[..4],
+            [[0.0, 0.0], [0.0, 0.5], [0.5, 1.0], [1.0, 1.0]]
+        );
+        assert_eq!(roc_curve(&scores, &anomalous, 0.6), [[0.0, 0.0], [0.5, 1.0], [1.0, 1.0]]);
     }
 
     #[test]

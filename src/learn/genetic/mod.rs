@@ -190,9 +190,9 @@ impl<'a> Problem<'a> {
         }
         let scale = Scale::of(target);
         let target: Vec<f64> = target.iter().map(|&value| scale.standardise(value)).collect();
-        let extreme = |pick| target.iter().copied().fold(0.0, pick);
-        let target_range = extreme(f64::max as fn(f64, f64) -> f64) - extreme(f64::min);
-        Ok(Self { params, features, genes, target, target_range })
+        let (lowest, highest) = (target.iter())
+            .fold((0.0f64, 0.0f64), |(low, high), &score| (low.min(score), high.max(score)));
+        Ok(Self { params, features, genes, target, target_range: highest - lowest })
     }
 
     fn columns(&self, mask: &Mask) -> impl Iterator<Item = usize> {
@@ -252,6 +252,7 @@ fn breed(params: &GeneticParams, ranked: &[Individual], genes: usize, rng: &mut 
     let mut masks = vec![ranked[0].mask.clone()];
     while masks.len() < ranked.len() {
         let [mother, father] = [(); 2].map(|()| {
+            // The masks are ranked, so the lowest place drawn wins the tournament.
             let winner =
                 (0..TOURNAMENT).map(|_| rng.usize(..ranked.len())).fold(usize::MAX, usize::min);
             &ranked[winner].mask
