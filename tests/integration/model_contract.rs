@@ -3,7 +3,7 @@
 use moldag::learn::models::Regressor;
 use moldag::learn::random::normal;
 use moldag::learn::stats::Scores;
-use moldag::learn::{Matrix, Seed, Silent};
+use moldag::learn::{LearnError, Matrix, Seed, Silent};
 
 type Columns = Vec<Vec<f64>>;
 
@@ -90,6 +90,8 @@ impl<M: Regressor<Params: Sync>> Contract<M> {
     }
 
     fn copes_with_little(&self) {
+        let of_nothing = M::fit(&self.0, &Matrix::new(0, vec![&[]]), &[], Seed::new(1), &Silent);
+        assert!(matches!(of_nothing, Err(LearnError::TooFewRows { rows: 0, .. })), "no rows");
         for (rows, width) in [(1, 2), (2, 2), (3, 2), (5, 3), (12, 200)] {
             let (columns, target) = sample(rows, width, 4);
             let predicted = self.predictions(&columns, &target, &sample(20, width, 5).0);

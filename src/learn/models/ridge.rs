@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Regressor, evenly_spread};
+use super::{Regressor, evenly_spread, require_rows};
 use crate::learn::linalg::{
     add_gram, add_product, centred, scatter_matrix, solve, symmetric_eigen,
 };
@@ -58,6 +58,7 @@ impl Regressor for Ridge {
         _: Seed,
         _: &dyn Progress,
     ) -> Result<Self, LearnError> {
+        require_rows("ridge regression", features, target)?;
         let (columns, target_mean) = (features.varying_columns(), mean(target));
         if columns.is_empty() || is_constant(target) {
             return Ok(Self { penalty: None, target_mean, terms: Vec::new() });
@@ -246,6 +247,13 @@ mod tests {
             .map(|row| columns.iter().map(|column| column[row]).sum::<f64>() + rng.f64())
             .collect();
         (columns, target)
+    }
+
+    #[test]
+    #[should_panic(expected = "each row has a target")]
+    fn a_target_of_another_length_is_not_cut_to_fit() {
+        let (columns, target) = sample(30, 5);
+        fit(&columns, &target[1..], Some(0.3));
     }
 
     #[test]

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Regressor;
+use super::{Regressor, require_rows};
 use crate::learn::linalg::solve;
 use crate::learn::stats::mean;
 use crate::learn::{LearnError, Matrix, Progress, Seed};
@@ -67,6 +67,7 @@ impl Regressor for KernelRidge {
         _: Seed,
         _: &dyn Progress,
     ) -> Result<Self, LearnError> {
+        require_rows("kernel ridge regression", features, target)?;
         let distances = all_pairs(features, params.kernel);
         let rows: Vec<u32> = (0..target.len() as u32).collect();
         let (setting, weights) =

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::learn::matrix::is_constant;
 use crate::learn::models::forest::ranks::ranks;
+use crate::learn::models::require_rows;
 use crate::learn::{LearnError, Matrix};
 
 /// Maps values that are not all equal onto 0 to 1, where their powers and products stay in range.
@@ -98,10 +99,7 @@ impl<'a> Data<'a> {
         features: &Matrix<'a>,
         target: &[f64],
     ) -> Result<Option<Self>, LearnError> {
-        if target.is_empty() {
-            let (purpose, remedy) = (model.into(), "give it more molecules");
-            return Err(LearnError::TooFewRows { purpose, needed: 1, rows: 0, remedy });
-        }
+        require_rows(model, features, target)?;
         let varying = features.varying_columns();
         if varying.is_empty() || is_constant(target) {
             return Ok(None);
