@@ -43,6 +43,10 @@ pub(super) fn within_at(
     threshold: f64,
 ) -> Result<Vec<Edge>, LearnError> {
     let points = Points::new(level, features)?;
+    if threshold.is_nan() || threshold <= 0.0 {
+        // Not even equal rows are nearer than this.
+        return Ok(Vec::new());
+    }
     let (near, groups) = (near_points(level, &points, threshold), points.into_groups());
     let of_point = |(point, near): (usize, Vec<Neighbor>)| {
         let rows = groups.rows(point);
@@ -196,7 +200,7 @@ mod tests {
             let columns: Vec<Vec<f64>> =
                 (0..width).map(|_| (0..rows).map(&mut value).collect()).collect();
             let features = Matrix::from_columns(&columns);
-            for threshold in [1e-9, 1.0, f64::from(width).sqrt(), 1e12] {
+            for threshold in [f64::NAN, 0.0, 1e-9, 1.0, f64::from(width).sqrt(), 1e12] {
                 let expected = plain(&features, threshold);
                 for level in simd::levels() {
                     assert!(
