@@ -58,6 +58,12 @@ struct Belief {
     covariance: Pairwise,
 }
 
+impl Belief {
+    fn bytes(&self) -> usize {
+        size_of_val(&self.means[..]) + self.covariance.bytes()
+    }
+}
+
 struct Path<'a> {
     setting: Setting,
     distances: &'a Pairwise,
@@ -90,7 +96,7 @@ impl Path<'_> {
             known =
                 Some(self.sharing.get(&(self.setting, self.assignment, &kept, outside), || {
                     let belief = self.condition(prior, &self.rows(&given), &self.rows(&kept));
-                    let bytes = belief.as_ref().map_or(0, |belief| belief.covariance.bytes());
+                    let bytes = belief.as_ref().map_or(0, Belief::bytes);
                     (belief, bytes)
                 }));
             folds = kept;

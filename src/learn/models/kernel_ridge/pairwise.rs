@@ -20,7 +20,7 @@ impl Pairwise {
     }
 
     pub fn bytes(&self) -> usize {
-        size_of::<f64>() * self.values.nrows().pow(2)
+        size_of::<f64>() * self.values.nrows().pow(2) + size_of_val(&self.positions[..])
     }
 
     pub fn between(&self, first: u32, second: u32) -> f64 {

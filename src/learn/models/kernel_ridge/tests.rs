@@ -3,7 +3,7 @@ use faer::linalg::solvers::Solve;
 
 use super::*;
 use crate::learn::Silent;
-use crate::learn::sharing::Unshared;
+use crate::learn::sharing::{Shared, Sharing, Unshared};
 
 fn sample(rows: usize) -> (Vec<Vec<f64>>, Vec<f64>) {
     let mut rng = Seed::new(1).rng();
@@ -77,6 +77,24 @@ fn shared_folds_and_a_lone_fit_equal_the_formula() {
             }
         }
     }
+}
+
+#[test]
+fn what_folds_share_is_counted_with_its_means_for_all_rows() {
+    struct Scales;
+
+    impl Sharing for Scales {
+        fn share(&self, _: &[u8], make: &mut dyn FnMut() -> (Shared, usize)) -> Shared {
+            let (value, bytes) = make();
+            assert!(bytes >= 70 * size_of::<[f64; 2]>(), "{bytes} bytes");
+            value
+        }
+    }
+
+    let ((columns, labels), assignment) = (sample(70), Vec::from_iter(0..70));
+    let params = KernelRidgeParams { penalty: Some(0.1), ..KernelRidgeParams::default() };
+    let features = Matrix::from_columns(&columns);
+    predict_fold(&params, &features, (&assignment, 0), &labels[1..], &Scales).unwrap();
 }
 
 #[test]
