@@ -5,6 +5,7 @@ pub trait Progress: Sync {
     /// Announces `total` steps, named by a plural such as "epochs".
     fn begin(&self, total: u64, unit: &'static str);
 
+    /// Tells that `steps` more are done.
     fn advance(&self, steps: u64);
 }
 

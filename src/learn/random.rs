@@ -7,6 +7,7 @@ pub use fastrand::Rng;
 pub struct Seed(u64);
 
 impl Seed {
+    /// The root for a number that the user chose.
     pub fn new(seed: u64) -> Self {
         Self(mix(seed))
     }
@@ -16,6 +17,7 @@ impl Seed {
         Self(mix(self.0 ^ mix(!item)))
     }
 
+    /// A generator at the start of this stream.
     pub fn rng(self) -> Rng {
         Rng::with_seed(self.0)
     }

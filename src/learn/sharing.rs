@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+/// A value of any type, held by all who use it.
 pub type Shared = Arc<dyn Any + Send + Sync>;
 
 /// Keeps values by name. It may forget any of them, so it changes the time and never the result.
@@ -15,6 +16,7 @@ pub trait Sharing: Sync {
 }
 
 impl dyn Sharing + '_ {
+    /// [`Sharing::share`] for a value of a known type, named by any plain data.
     pub fn get<T: Any + Send + Sync>(
         &self,
         name: &impl serde::Serialize,

@@ -35,7 +35,7 @@ pub fn levels() -> Vec<Arch> {
     levels.into_iter().flatten().collect()
 }
 
-pub fn name(level: Arch) -> &'static str {
+fn name(level: Arch) -> &'static str {
     match level {
         #[cfg(target_arch = "x86_64")]
         Arch::V3(_) => "avx2",
@@ -49,7 +49,7 @@ pub fn name(level: Arch) -> &'static str {
 
 /// Asks for the cache line in which `values` starts. Only a hint, which stable Rust offers on x86 alone.
 #[inline(always)]
-pub(crate) fn prefetch<T>(_values: &[T]) {
+pub fn prefetch<T>(_values: &[T]) {
     // SAFETY: every x86-64 processor has the instruction, and it cannot fault.
     #[cfg(target_arch = "x86_64")]
     unsafe {

@@ -21,6 +21,9 @@ pub struct Graph {
 
 impl Graph {
     /// Takes each edge once, with no loops.
+    ///
+    /// # Panics
+    /// If `sources` and `targets` differ in length, or name a node that is not below `nodes`.
     pub fn new(nodes: usize, sources: &[u32], targets: &[u32]) -> Self {
         assert_eq!(sources.len(), targets.len(), "each edge has a source and a target");
         let starts = starts(nodes, sources.iter().chain(targets));
@@ -35,6 +38,7 @@ impl Graph {
         Self { starts, neighbors, weights: None, volumes }
     }
 
+    /// The number of edges at `node`.
     pub fn degree(&self, node: usize) -> usize {
         self.neighbors(node).len()
     }

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::learn::random::Seed;
 pub use components::components;
 pub use graph::{Graph, modularity};
-pub use layout::layout;
+pub(crate) use layout::layout;
 use moving::move_nodes;
 use partition::Partition;
 use refinement::refine;

@@ -23,6 +23,7 @@ const GROUPS_PER_TASK: usize = 512;
 pub struct GammaTest {
     /// The estimated variance of the noise, in the target's unit squared.
     pub gamma: f64,
+    /// The slope of the line, which is steeper for a rougher function.
     pub gradient: f64,
     /// `gamma` over the target's variance (with n - 1).
     pub v_ratio: f64,

@@ -22,6 +22,7 @@ use super::{LearnError, Matrix, Progress, Seed};
 /// The number of masks that compete to be a parent.
 const TOURNAMENT: usize = 4;
 
+/// The settings of the search.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct GeneticParams {
@@ -69,18 +70,22 @@ pub struct Selection {
     pub columns: Vec<usize>,
     /// Lower is better.
     pub fitness: f64,
+    /// The V-ratio of the Gamma test on these columns.
     pub v_ratio: f64,
     /// The distinct masks that this search met, whether or not the memo knew them.
     pub evaluations: usize,
+    /// An entry for each generation that was run.
     pub history: Vec<Generation>,
 }
 
 /// The state of the search after one generation.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Generation {
+    /// The least fitness so far.
     pub best_fitness: f64,
+    /// The mean over this generation's masks.
     pub mean_fitness: f64,
-    /// Of the best mask.
+    /// The V-ratio of the best mask.
     pub v_ratio: f64,
     /// The number of features in the best mask.
     pub selected: usize,

@@ -10,8 +10,10 @@ use crate::learn::{LearnError, Matrix, Progress, Seed};
 /// Features and targets are finite. A model standardises the target itself where that matters, and
 /// predicts in the target's unit. The same seed gives the same model on any number of threads.
 pub trait Regressor: Serialize + DeserializeOwned + Send + Sync {
+    /// The settings of a fit.
     type Params;
 
+    /// Learns `target`, which must have a value for each row of `features`. No rows are an error.
     fn fit(
         params: &Self::Params,
         features: &Matrix,
@@ -20,6 +22,7 @@ pub trait Regressor: Serialize + DeserializeOwned + Send + Sync {
         progress: &dyn Progress,
     ) -> Result<Self, LearnError>;
 
-    /// One prediction a row, each depending on its own row alone, bit for bit.
+    /// One prediction a row, each depending on its own row alone, bit for bit. `features` has the columns
+    /// that were fitted, in the same order.
     fn predict(&self, features: &Matrix) -> Vec<f64>;
 }

@@ -18,6 +18,7 @@ const LARGEST_SEARCH: usize = 2000;
 /// The rows whose leave-one-out errors one task works out.
 const CHUNK: usize = 1024;
 
+/// Linear regression with a penalty on the squared coefficients.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct RidgeParams {
@@ -26,6 +27,7 @@ pub struct RidgeParams {
     pub penalty: Option<f64>,
 }
 
+/// A linear function of the features.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ridge {
     penalty: Option<f64>,
@@ -42,7 +44,7 @@ struct Term {
 }
 
 impl Ridge {
-    /// Absent if there was nothing to learn.
+    /// The penalty that was given or chosen; absent if there was nothing to learn.
     pub fn penalty(&self) -> Option<f64> {
         self.penalty
     }

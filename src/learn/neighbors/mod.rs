@@ -1,5 +1,8 @@
 //! Exact nearest neighbours by Euclidean distance.
 //!
+//! So that every squared difference fits in an f64, values below 1e-130 in size count as zero, and
+//! values above 1e150 are an error.
+//!
 //! Every distance that is reported, and every choice between two rows, is that of a plain f64 loop over
 //! the columns in order, bit for bit, on any processor and any number of threads. All else only rules
 //! pairs out, in exact integer arithmetic and with a proven margin:
@@ -34,13 +37,16 @@ use rayon::prelude::*;
 use self::lanes::Level;
 use self::points::{Groups, Points};
 use self::search::NeighborLists;
-pub use self::within::{Edge, PairSample, within};
+pub(crate) use self::within::PairSample;
+pub use self::within::{Edge, within};
 use super::{LearnError, Matrix, simd};
 
 /// A row, or a group of equal rows, near another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Neighbor {
+    /// The number of that row or group.
     pub index: usize,
+    /// The squared Euclidean distance to it.
     pub squared_distance: f64,
 }
 
@@ -52,7 +58,7 @@ pub fn nearest(features: &Matrix, k: usize) -> Result<Vec<Vec<Neighbor>>, LearnE
 }
 
 /// About the bytes that a search for `k` neighbours needs: the rows, their grids, and the lists.
-pub fn memory_needed(rows: usize, width: usize, k: usize) -> f64 {
+pub(crate) fn memory_needed(rows: usize, width: usize, k: usize) -> f64 {
     rows as f64 * (15.0 * width as f64 + 56.0 * k.min(rows) as f64 + 200.0)
 }
 
@@ -69,16 +75,13 @@ pub fn nearest_edges(features: &Matrix, k: usize) -> Result<Vec<Edge>, LearnErro
 }
 
 /// The groups of equal rows, and the groups nearest to each.
-pub struct Neighborhoods {
+pub(super) struct Neighborhoods {
     groups: Groups,
     lists: NeighborLists,
 }
 
 impl Neighborhoods {
     /// Finds the `k` nearest other groups of each group, and all that tie with the last of them.
-    ///
-    /// So that every squared difference fits in an f64, values below 1e-130 in size count as zero, and
-    /// values above 1e150 are an error.
     pub fn search(features: &Matrix, k: usize) -> Result<Self, LearnError> {
         Self::search_at(simd::level().into(), features, k)
     }

@@ -17,8 +17,11 @@ const PENDING: usize = 48;
 /// Two rows, the lower first.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Edge {
+    /// The lower row number.
     pub source: u32,
+    /// The higher row number.
     pub target: u32,
+    /// The Euclidean distance, not squared.
     pub distance: f64,
 }
 
@@ -160,6 +163,7 @@ impl PairSample {
         Self { squared_distances, all_pairs: rows as f64 * (rows as f64 - 1.0) / 2.0 }
     }
 
+    /// About how many pairs of all the rows are nearer than `threshold`.
     pub fn edges_within(&self, threshold: f64) -> f64 {
         let near = self.squared_distances.iter().filter(|squared| squared.sqrt() < threshold);
         self.all_pairs * near.count() as f64 / self.squared_distances.len().max(1) as f64

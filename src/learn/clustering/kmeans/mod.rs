@@ -43,6 +43,7 @@ impl Default for KmeansParams {
     }
 }
 
+/// Divides the rows into clusters with a small sum of squared distances to their means.
 pub fn kmeans(
     params: &KmeansParams,
     features: &Matrix,

@@ -37,13 +37,16 @@ impl Default for SammonParams {
     }
 }
 
+/// The place of each row, and how well the places keep the distances.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SammonMap {
-    /// In the unit of the features.
+    /// A column for each dimension, in the unit of the features.
     pub coordinates: Vec<Vec<f64>>,
+    /// Sammon's stress, which is 0 if every distance is kept.
     pub stress: f64,
 }
 
+/// Maps from 2 to [`MAX_ROWS`] rows. The same rows always give the same map.
 pub fn sammon(
     params: &SammonParams,
     features: &Matrix,

@@ -44,13 +44,16 @@ impl Default for TsneParams {
     }
 }
 
+/// The place of each row, and how well the places keep the neighbours.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TsneMap {
+    /// A column for each dimension.
     pub coordinates: Vec<Vec<f64>>,
     /// The Kullback-Leibler divergence, in nats.
     pub kl: f64,
 }
 
+/// Maps two or more rows, starting from their principal components and a little noise from `seed`.
 pub fn tsne(
     params: &TsneParams,
     features: &Matrix,

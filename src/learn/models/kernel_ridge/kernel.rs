@@ -8,19 +8,25 @@ use super::pairwise::Pairwise;
 use crate::learn::simd;
 use crate::learn::stats::mean;
 
+/// How similarity falls with distance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kernel {
+    /// exp(-d² / (2 width²)) of the Euclidean distance.
     #[default]
     Gaussian,
+    /// exp(-d / width) of the Manhattan distance.
     Laplacian,
 }
 
 /// A kernel with its width and penalty decided.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
+    /// The form of the kernel.
     pub kernel: Kernel,
+    /// Its width, in the features' unit.
     pub width: f64,
+    /// What is added to its diagonal.
     pub penalty: f64,
 }
 

@@ -17,12 +17,13 @@ use crate::learn::linalg::solve;
 use crate::learn::stats::mean;
 use crate::learn::{LearnError, Matrix, Progress, Seed};
 use distances::{Packed, all_pairs};
-pub use folds::predict_fold;
+pub(crate) use folds::predict_fold;
 pub use kernel::{Kernel, Setting};
 
 /// The new rows whose distances to all training rows are held at once.
 const PREDICTED_TOGETHER: usize = 1024;
 
+/// Kernel ridge regression. Its memory grows with the square of the rows.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct KernelRidgeParams {
@@ -37,11 +38,12 @@ pub struct KernelRidgeParams {
 }
 
 /// The bytes that a fit on `rows` rows of `width` features needs.
-pub fn memory_needed(rows: usize, width: usize) -> f64 {
+pub(crate) fn memory_needed(rows: usize, width: usize) -> f64 {
     let (rows, width) = (rows as f64, width as f64);
     8.0 * (2.0 * rows * width + rows * rows * 2.25)
 }
 
+/// A weighted sum of similarities to the training rows, all of which it holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KernelRidge {
     setting: Setting,
@@ -52,6 +54,7 @@ pub struct KernelRidge {
 }
 
 impl KernelRidge {
+    /// The kernel, with the width and penalty that were given or chosen.
     pub fn setting(&self) -> Setting {
         self.setting
     }
