@@ -22,6 +22,7 @@ use super::{LearnError, Matrix, Progress, Seed};
 /// The number of masks that compete to be a parent.
 const TOURNAMENT: usize = 4;
 
+/// The settings of the search.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct GeneticParams {
@@ -69,18 +70,22 @@ pub struct Selection {
     pub columns: Vec<usize>,
     /// Lower is better.
     pub fitness: f64,
+    /// The V-ratio of the Gamma test on these columns.
     pub v_ratio: f64,
     /// The distinct masks that this search met, whether or not the memo knew them.
     pub evaluations: usize,
+    /// An entry for each generation that was run.
     pub history: Vec<Generation>,
 }
 
 /// The state of the search after one generation.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Generation {
+    /// The least fitness so far.
     pub best_fitness: f64,
+    /// The mean over this generation's masks.
     pub mean_fitness: f64,
-    /// Of the best mask.
+    /// The V-ratio of the best mask.
     pub v_ratio: f64,
     /// The number of features in the best mask.
     pub selected: usize,
@@ -190,9 +195,9 @@ impl<'a> Problem<'a> {
         }
         let scale = Scale::of(target);
         let target: Vec<f64> = target.iter().map(|&value| scale.standardise(value)).collect();
-        let extreme = |pick| target.iter().copied().fold(0.0, pick);
-        let target_range = extreme(f64::max as fn(f64, f64) -> f64) - extreme(f64::min);
-        Ok(Self { params, features, genes, target, target_range })
+        let (lowest, highest) = (target.iter())
+            .fold((0.0f64, 0.0f64), |(low, high), &score| (low.min(score), high.max(score)));
+        Ok(Self { params, features, genes, target, target_range: highest - lowest })
     }
 
     fn columns(&self, mask: &Mask) -> impl Iterator<Item = usize> {
@@ -252,6 +257,7 @@ fn breed(params: &GeneticParams, ranked: &[Individual], genes: usize, rng: &mut 
     let mut masks = vec![ranked[0].mask.clone()];
     while masks.len() < ranked.len() {
         let [mother, father] = [(); 2].map(|()| {
+            // The masks are ranked, so the lowest place drawn wins the tournament.
             let winner =
                 (0..TOURNAMENT).map(|_| rng.usize(..ranked.len())).fold(usize::MAX, usize::min);
             &ranked[winner].mask

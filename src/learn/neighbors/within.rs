@@ -17,8 +17,11 @@ const PENDING: usize = 48;
 /// Two rows, the lower first.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Edge {
+    /// The lower row number.
     pub source: u32,
+    /// The higher row number.
     pub target: u32,
+    /// The Euclidean distance, not squared.
     pub distance: f64,
 }
 
@@ -43,6 +46,10 @@ pub(super) fn within_at(
     threshold: f64,
 ) -> Result<Vec<Edge>, LearnError> {
     let points = Points::new(level, features)?;
+    if threshold.is_nan() || threshold <= 0.0 {
+        // Not even equal rows are nearer than this.
+        return Ok(Vec::new());
+    }
     let (near, groups) = (near_points(level, &points, threshold), points.into_groups());
     let of_point = |(point, near): (usize, Vec<Neighbor>)| {
         let rows = groups.rows(point);
@@ -156,6 +163,7 @@ impl PairSample {
         Self { squared_distances, all_pairs: rows as f64 * (rows as f64 - 1.0) / 2.0 }
     }
 
+    /// About how many pairs of all the rows are nearer than `threshold`.
     pub fn edges_within(&self, threshold: f64) -> f64 {
         let near = self.squared_distances.iter().filter(|squared| squared.sqrt() < threshold);
         self.all_pairs * near.count() as f64 / self.squared_distances.len().max(1) as f64
@@ -196,7 +204,7 @@ mod tests {
             let columns: Vec<Vec<f64>> =
                 (0..width).map(|_| (0..rows).map(&mut value).collect()).collect();
             let features = Matrix::from_columns(&columns);
-            for threshold in [1e-9, 1.0, f64::from(width).sqrt(), 1e12] {
+            for threshold in [f64::NAN, 0.0, 1e-9, 1.0, f64::from(width).sqrt(), 1e12] {
                 let expected = plain(&features, threshold);
                 for level in simd::levels() {
                     assert!(

@@ -11,7 +11,8 @@ use std::sync::Arc;
 use faer::Mat;
 use rayon::prelude::*;
 
-use super::distances::Pairwise;
+use super::distances::all_pairs;
+use super::pairwise::Pairwise;
 use super::tuning::with_best_setting;
 use super::{KernelRidgeParams, Setting};
 use crate::learn::linalg::{Singular, eliminate, solve};
@@ -28,7 +29,7 @@ pub fn predict_fold(
     sharing: &dyn Sharing,
 ) -> Result<(Setting, Vec<f64>), LearnError> {
     let distances = sharing.get(&params.kernel, || {
-        let distances = Pairwise::distances(features, params.kernel);
+        let distances = all_pairs(features, params.kernel);
         let bytes = distances.bytes();
         (distances, bytes)
     });
@@ -55,6 +56,12 @@ struct Belief {
     /// By row number.
     means: Vec<Means>,
     covariance: Pairwise,
+}
+
+impl Belief {
+    fn bytes(&self) -> usize {
+        size_of_val(&self.means[..]) + self.covariance.bytes()
+    }
 }
 
 struct Path<'a> {
@@ -89,7 +96,7 @@ impl Path<'_> {
             known =
                 Some(self.sharing.get(&(self.setting, self.assignment, &kept, outside), || {
                     let belief = self.condition(prior, &self.rows(&given), &self.rows(&kept));
-                    let bytes = belief.as_ref().map_or(0, |belief| belief.covariance.bytes());
+                    let bytes = belief.as_ref().map_or(0, Belief::bytes);
                     (belief, bytes)
                 }));
             folds = kept;

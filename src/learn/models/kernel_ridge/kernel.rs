@@ -4,22 +4,29 @@ use faer::Mat;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::distances::Pairwise;
+use super::pairwise::Pairwise;
 use crate::learn::simd;
+use crate::learn::stats::mean;
 
+/// How similarity falls with distance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kernel {
+    /// exp(-d² / (2 width²)) of the Euclidean distance.
     #[default]
     Gaussian,
+    /// exp(-d / width) of the Manhattan distance.
     Laplacian,
 }
 
 /// A kernel with its width and penalty decided.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
+    /// The form of the kernel.
     pub kernel: Kernel,
+    /// Its width, in the features' unit.
     pub width: f64,
+    /// What is added to its diagonal.
     pub penalty: f64,
 }
 
@@ -43,6 +50,15 @@ impl Setting {
             self.to_similarities(column);
             column[0] += self.penalty;
         })
+    }
+
+    /// The equations for the weights of `rows`: their kernel, above their `target` less its mean.
+    pub(super) fn system(self, distances: &Pairwise, rows: &[u32], target: &[f64]) -> Mat<f64> {
+        let (mut system, centre) = (self.matrix(distances, rows, 1), mean(target));
+        for (cell, label) in system.row_mut(rows.len()).iter_mut().zip(target) {
+            *cell = label - centre;
+        }
+        system
     }
 }
 

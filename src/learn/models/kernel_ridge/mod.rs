@@ -3,6 +3,7 @@
 mod distances;
 mod folds;
 mod kernel;
+mod pairwise;
 #[cfg(test)]
 mod tests;
 mod tuning;
@@ -11,17 +12,18 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Regressor;
+use super::{Regressor, require_rows};
 use crate::learn::linalg::solve;
 use crate::learn::stats::mean;
 use crate::learn::{LearnError, Matrix, Progress, Seed};
-use distances::{Packed, Pairwise};
-pub use folds::predict_fold;
+use distances::{Packed, all_pairs};
+pub(crate) use folds::predict_fold;
 pub use kernel::{Kernel, Setting};
 
 /// The new rows whose distances to all training rows are held at once.
 const PREDICTED_TOGETHER: usize = 1024;
 
+/// Kernel ridge regression. Its memory grows with the square of the rows.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct KernelRidgeParams {
@@ -36,11 +38,12 @@ pub struct KernelRidgeParams {
 }
 
 /// The bytes that a fit on `rows` rows of `width` features needs.
-pub fn memory_needed(rows: usize, width: usize) -> f64 {
+pub(crate) fn memory_needed(rows: usize, width: usize) -> f64 {
     let (rows, width) = (rows as f64, width as f64);
     8.0 * (2.0 * rows * width + rows * rows * 2.25)
 }
 
+/// A weighted sum of similarities to the training rows, all of which it holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KernelRidge {
     setting: Setting,
@@ -51,6 +54,7 @@ pub struct KernelRidge {
 }
 
 impl KernelRidge {
+    /// The kernel, with the width and penalty that were given or chosen.
     pub fn setting(&self) -> Setting {
         self.setting
     }
@@ -66,24 +70,16 @@ impl Regressor for KernelRidge {
         _: Seed,
         _: &dyn Progress,
     ) -> Result<Self, LearnError> {
-        let distances = Pairwise::distances(features, params.kernel);
-        let (rows, mean): (Vec<u32>, f64) = ((0..target.len() as u32).collect(), mean(target));
+        require_rows("kernel ridge regression", features, target)?;
+        let distances = all_pairs(features, params.kernel);
+        let rows: Vec<u32> = (0..target.len() as u32).collect();
         let (setting, weights) =
             tuning::with_best_setting(params, &distances, &rows, target, |setting| {
-                let mut system = setting.matrix(&distances, &rows, 1);
-                system
-                    .row_mut(rows.len())
-                    .iter_mut()
-                    .zip(target)
-                    .for_each(|(cell, label)| *cell = label - mean);
+                let mut system = setting.system(&distances, &rows, target);
                 Ok(solve(system.as_mut())?.col_as_slice(0).to_vec())
             })?;
-        Ok(Self {
-            setting,
-            mean,
-            columns: features.columns().iter().map(|column| column.to_vec()).collect(),
-            weights,
-        })
+        let columns = features.columns().iter().map(|column| column.to_vec()).collect();
+        Ok(Self { setting, mean: mean(target), columns, weights })
     }
 
     fn predict(&self, features: &Matrix) -> Vec<f64> {

@@ -3,7 +3,7 @@ use faer::linalg::solvers::Solve;
 
 use super::*;
 use crate::learn::Silent;
-use crate::learn::sharing::Unshared;
+use crate::learn::sharing::{Shared, Sharing, Unshared};
 
 fn sample(rows: usize) -> (Vec<Vec<f64>>, Vec<f64>) {
     let mut rng = Seed::new(1).rng();
@@ -80,6 +80,24 @@ fn shared_folds_and_a_lone_fit_equal_the_formula() {
 }
 
 #[test]
+fn what_folds_share_is_counted_with_its_means_for_all_rows() {
+    struct Scales;
+
+    impl Sharing for Scales {
+        fn share(&self, _: &[u8], make: &mut dyn FnMut() -> (Shared, usize)) -> Shared {
+            let (value, bytes) = make();
+            assert!(bytes >= 70 * size_of::<[f64; 2]>(), "{bytes} bytes");
+            value
+        }
+    }
+
+    let ((columns, labels), assignment) = (sample(70), Vec::from_iter(0..70));
+    let params = KernelRidgeParams { penalty: Some(0.1), ..KernelRidgeParams::default() };
+    let features = Matrix::from_columns(&columns);
+    predict_fold(&params, &features, (&assignment, 0), &labels[1..], &Scales).unwrap();
+}
+
+#[test]
 fn the_closed_form_errors_are_those_of_really_leaving_rows_out() {
     let (columns, labels) = sample(25);
     let setting = Setting { kernel: Kernel::Gaussian, width: 0.5, penalty: 1e-3 };
@@ -87,7 +105,7 @@ fn the_closed_form_errors_are_those_of_really_leaving_rows_out() {
         let others: Vec<usize> = (0..25).filter(|&other| other != row).collect();
         (plain(setting, &columns, &others, &labels, mean(&labels), row) - labels[row]).abs()
     };
-    let distances = Pairwise::distances(&Matrix::from_columns(&columns), setting.kernel);
+    let distances = all_pairs(&Matrix::from_columns(&columns), setting.kernel);
     let found =
         tuning::leave_one_out_error(setting, &distances, &(0..25).collect::<Vec<_>>(), &labels);
     assert!((found - (0..25).map(error).sum::<f64>() / 25.0).abs() < 1e-10);
