@@ -2,7 +2,10 @@
 
 use moldag::table::RecordBatch;
 
-use crate::study::{CHAIN, Study, assert_close, measurements, names, numbers, repository, texts};
+use crate::study::{
+    CHAIN, Study, assert_close, below_features, measurements, names, numbers, repository, row,
+    texts,
+};
 
 const BELOW: &str = r#"
 [stages.groups]
@@ -18,12 +21,18 @@ method = "sammon"
 dimensions = 3
 "#;
 
+/// A model straight on the four features.
+fn modelling(method: &str) -> Study {
+    let model = "[stages.model]\nkind = 'cv-train'\ninput = 'features'\nfolds = 3";
+    Study::new(&below_features(&["a", "b", "c", "d"], &format!("{model}\nmethod = '{method}'")))
+}
+
 fn distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt()
 }
 
 fn points(table: &RecordBatch) -> Vec<Vec<f64>> {
-    (0..table.num_rows()).map(|index| crate::stages::row(table, index)).collect()
+    (0..table.num_rows()).map(|index| row(table, index)).collect()
 }
 
 #[test]
@@ -107,30 +116,22 @@ fn the_eight_stage_chain_runs_on_the_embedded_molecules() {
 
 #[test]
 fn show_prints_rules_formulas_and_importance_with_feature_names() {
-    let study = Study::new(
-        &CHAIN.replace("epochs = 5\n", "").replace("input = \"selected\"", "input = \"features\""),
-    );
     let cases = [
         ("m5", ["rule 1", "variables used"]),
         ("mars", ["max(0, ", "variables used"]),
         ("random-forest", ["table `importance`", "\na "]),
     ];
     for (method, phrases) in cases {
-        let set = format!("model.method={method}");
-        study.run(&[&set]);
-        let shown =
-            study.moldag(&["show", "pipeline.toml", "model", "--set", &set]).succeeded().stdout;
+        let study = modelling(method);
+        study.run(&[]);
+        let shown = study.moldag(&["show", "pipeline.toml", "model"]).succeeded().stdout;
         assert!(phrases.iter().all(|phrase| shown.contains(phrase)), "{shown}");
     }
 }
 
 #[test]
 fn a_kernel_too_large_for_memory_is_refused() {
-    let study = Study::new(
-        &CHAIN
-            .replace("\"mlp\"\nepochs = 5", "\"kernel-ridge\"")
-            .replace("input = \"selected\"", "input = \"features\""),
-    );
+    let study = modelling("kernel-ridge");
     let rows: String = (0..400_000).map(|row| format!("{row},0,0,0,{}\n", row % 7)).collect();
     study
         .write("data.csv", format!("a,b,c,d,y\n{rows}"))

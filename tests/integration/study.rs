@@ -10,6 +10,7 @@ use moldag::learn::Seed;
 use moldag::table::{RecordBatch, as_numbers, parquet};
 use serde_json::Value;
 use tempfile::TempDir;
+use walkdir::{DirEntry, WalkDir};
 
 /// A small study of `data.csv`, from loading to a model.
 pub const CHAIN: &str = r#"
@@ -42,6 +43,12 @@ method = "mlp"
 epochs = 5
 folds = 3
 "#;
+
+/// The start of [`CHAIN`], with these `columns` as its `features`, and then other stages.
+pub fn below_features(columns: &[&str], stages: &str) -> String {
+    let (start, _) = CHAIN.split_once("columns = [").unwrap();
+    format!("{start}columns = {columns:?}\n{stages}")
+}
 
 /// Rows of a, b, c, d and y, where y is a smooth function of a and b.
 pub fn measurements(rows: usize) -> Vec<[f64; 5]> {
@@ -129,13 +136,9 @@ impl Study {
 
     /// Every file below a folder of the study.
     pub fn files(&self, folder: &str) -> Vec<PathBuf> {
-        let (mut pending, mut files) = (vec![self.path(folder)], Vec::new());
-        while let Some(path) = pending.pop() {
-            match fs::read_dir(&path) {
-                Ok(entries) => pending.extend(entries.map(|entry| entry.unwrap().path())),
-                Err(_) => files.extend(path.is_file().then_some(path)),
-            }
-        }
+        let entries = WalkDir::new(self.path(folder)).follow_links(true).into_iter().flatten();
+        let mut files: Vec<_> =
+            entries.map(DirEntry::into_path).filter(|path| path.is_file()).collect();
         files.sort();
         files
     }
@@ -219,6 +222,11 @@ pub fn texts(table: &RecordBatch, column: &str) -> Vec<String> {
 
 pub fn names(table: &RecordBatch) -> Vec<String> {
     table.schema_ref().fields().iter().map(|field| field.name().clone()).collect()
+}
+
+/// One row's numbers, without its id.
+pub fn row(table: &RecordBatch, row: usize) -> Vec<f64> {
+    names(table)[1..].iter().map(|name| numbers(table, name)[row]).collect()
 }
 
 #[track_caller]
