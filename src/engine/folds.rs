@@ -290,7 +290,7 @@ impl Engine<'_> {
                 };
                 let (fitted, filled) = self.call(call, |input| {
                     let fitted = learner.fit(input)?;
-                    let rest = input.features.is_some().then(|| input.subset_of(&held_out));
+                    let rest = input.features.is_some().then(|| input.subset_of_all(&held_out));
                     let filled = rest.map_or(Ok(0), |rest| learner.fills(&fitted.state, &rest))?;
                     Ok((fitted, filled))
                 })?;

@@ -91,6 +91,18 @@ fn the_remedy_that_an_error_offers_works() {
     }
 }
 
+#[test]
+fn the_remedy_spells_any_column_so_that_a_filter_reads_it() {
+    let filter = "[stages.some]\nkind = 'filter'\ninput = 'molecules'\nsample = 90";
+    let study = Study::new(&(CHAIN.to_string() + filter));
+    for name in ["13C", "in", "log S"] {
+        study.write("data.csv", with_cell(0, "").replacen(",a,", &format!(",{name},"), 1));
+        let condition = format!("finite(`{name}`)");
+        study.try_run(&[&format!("features.columns=['{name}']")]).refused(1, &[&condition]);
+        assert_eq!(study.export("some", &[&format!("some.where='{condition}'")]).num_rows(), 89);
+    }
+}
+
 const GEOMETRIES: &str = "[stages.molecules]\nkind = 'load'\npath = 'data.xyz'\n\
                           [stages.features]\nkind = 'featurize'\ninput = 'molecules'\nmethod = 'coulomb'\n\
                           [stages.labels]\nkind = 'featurize'\ninput = 'features'\nmethod = 'columns'\ncolumns = ['y']";

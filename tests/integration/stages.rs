@@ -6,19 +6,16 @@ use std::io::Write;
 use moldag::table::content_hash;
 
 use crate::study::{
-    CHAIN, Study, assert_close, embedded_frames, measurements, names, numbers, repository, texts,
+    CHAIN, Study, assert_close, embedded_frames, measurements, names, numbers, repository, row,
+    texts,
 };
 
 const DESCRIBE: &str = "[stages.molecules]\nkind = 'load'\npath = 'data.xyz'\n[stages.features]\nkind = 'featurize'\ninput = 'molecules'\nmethod = 'coulomb'";
 
-pub fn describing(case: &str) -> Study {
+fn describing(case: &str) -> Study {
     let study = Study::new(DESCRIBE);
     study.write("data.xyz", fs::read(repository("tests/data").join(case)).unwrap());
     study
-}
-
-pub fn row(table: &moldag::table::RecordBatch, row: usize) -> Vec<f64> {
-    names(table)[1..].iter().map(|name| numbers(table, name)[row]).collect()
 }
 
 #[test]
@@ -104,6 +101,12 @@ fn filters_follow_arithmetic_and_treat_missing_as_unknown() {
         ("missing(`log S`) || missing(tag)", "b c"),
         ("tag != 'p'", "b"),
         ("id not in ['007', 'c']", "b"),
+        ("x in [9, 0.5, 1]", "007 c"),
+        ("x in ['4', 3 * 3]", "b c"),
+        ("`log S` not in [3]", "007"),
+        ("`log S` in [-2, 3]", "007 c"),
+        ("tag not in ['p']", "b"),
+        ("tag in ['p', id] or id in ['c', tag]", "007 c"),
     ];
     for (condition, ids) in cases {
         assert_eq!(
@@ -117,6 +120,18 @@ fn filters_follow_arithmetic_and_treat_missing_as_unknown() {
     study.try_run(&["some.where=tags == 1"]).refused(1, &["did you mean `tag`?"]);
     let sample = texts(&study.export("some", &["some.sample=2"]), "id");
     assert!(sample.len() == 2 && sample.is_sorted());
+}
+
+#[test]
+fn a_long_list_is_looked_up_and_not_compared_with_every_row() {
+    let even: Vec<String> = (1..=20_000).map(|half| (2 * half).to_string()).collect();
+    let (numbers, ids) = (even.join(","), even.join("','"));
+    let study = Study::new(&format!(
+        "[stages.all]\nkind = 'load'\npath = 'data.smi'\n[stages.some]\nkind = 'filter'\n\
+         input = 'all'\nwhere = \"id in [{numbers}] and id in ['{ids}']\""
+    ));
+    let outcome = study.write("data.smi", "C\n".repeat(50_000)).run(&[]);
+    assert_eq!(outcome.metric("some", "rows"), 20_000.0);
 }
 
 #[test]

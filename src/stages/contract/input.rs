@@ -5,47 +5,14 @@ use std::sync::OnceLock;
 
 use arrow_array::StringArray;
 use arrow_array::cast::AsArray;
-use serde_json::Value;
 
-use super::{Contents, Derived, RowFault, StageError};
+use super::{Contents, Host, RowFault, StageError};
 use crate::chem::Molecule;
 use crate::learn::matrix::is_finite;
-use crate::learn::sharing::Unshared;
-use crate::learn::{ColumnMap, Matrix, Progress, Seed, Silent, Subset};
+use crate::learn::{ColumnMap, Matrix, Seed, Silent, Subset};
+use crate::stages::expression::spelled;
 use crate::table::{ArrayRef, Features, RecordBatch, Structures, as_numbers, parse_cell};
 use crate::wording::{count, excerpt};
-
-/// What the engine lends a running stage. It may change the time taken, never the result.
-/// The defaults lend nothing.
-pub trait Host: Sync {
-    fn progress(&self) -> &dyn Progress {
-        &Silent
-    }
-
-    /// Holds values for all nodes and folds that are given the same features.
-    fn of_features(&self) -> &dyn Derived {
-        &Unshared
-    }
-
-    /// The same, for all that are given the same structures.
-    fn of_structures(&self) -> &dyn Derived {
-        &Unshared
-    }
-
-    /// The values of a parameter at all of this stage's sweep points that have the same input.
-    fn swept(&self, _key: &str) -> Vec<Value> {
-        Vec::new()
-    }
-
-    /// What a node last saved that differs from this one only in `Reads::scratch_ignores`.
-    fn scratch(&self) -> Option<Vec<u8>> {
-        None
-    }
-
-    fn save_scratch(&self, _bytes: &[u8]) {}
-}
-
-impl Host for Silent {}
 
 /// The parts of its input that a stage declared. Asking for any other is a bug, and panics.
 pub struct Input<'a> {
@@ -134,8 +101,17 @@ impl Input<'_> {
         Subset::new(self.all_features().matrix(), self.shown).mapped(self.map.as_deref())
     }
 
-    /// The features of some rows, for a model, which is shown them all.
+    /// The features of some rows.
+    ///
+    /// # Panics
+    /// For a learner in a fold, which could otherwise reach the held-out rows.
     pub fn subset_of<'s>(&'s self, rows: &'s [u32]) -> Subset<'s> {
+        assert!(self.shown.is_none(), "a learner in a fold reads its rows with `subset`");
+        self.subset_of_all(rows)
+    }
+
+    /// The same, counting among all rows, whether the stage is shown them or not.
+    pub(crate) fn subset_of_all<'s>(&'s self, rows: &'s [u32]) -> Subset<'s> {
         Subset::new(self.all_features().matrix(), Some(rows)).mapped(self.map.as_deref())
     }
 
@@ -159,7 +135,7 @@ impl Input<'_> {
         Ok(matrix)
     }
 
-    /// Takes all rows of this input.
+    /// Fails if a value is missing or infinite. `features` must have all rows of this input.
     pub fn check_finite(&self, features: &Subset) -> Result<(), StageError> {
         let column = features.map_columns(is_finite).iter().position(|finite| !finite);
         column.map_or(Ok(()), |column| Err(self.unusable_feature(column)))
@@ -283,11 +259,21 @@ fn unusable(role: &str, name: &str, values: &[f64], remedy: &str) -> StageError 
     let faults: Vec<RowFault> = values.iter().enumerate().filter_map(fault).collect();
     let cause =
         format!("the {role} `{name}` has no finite value in {}", count(faults.len(), "row"));
-    let is_word = name.chars().all(|c| c.is_alphanumeric() || c == '_');
-    let quoted = if is_word { name.into() } else { format!("`{name}`") };
     StageError::rows(
         cause,
-        format!("{remedy} with a `filter` stage: where = \"finite({quoted})\""),
+        format!("{remedy} with a `filter` stage: where = \"finite({})\"", spelled(name)),
         faults,
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic(expected = "a learner in a fold")]
+    fn a_learner_cannot_ask_for_held_out_rows() {
+        let features = Some(Features::new(3, [("x", vec![0.0, 1.0, 2.0])]));
+        Input { features, shown: Some(&[0, 2]), ..Input::bare(2) }.subset_of(&[1]);
+    }
 }

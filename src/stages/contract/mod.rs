@@ -1,8 +1,10 @@
 //! What a stage kind promises the engine, and what it is given in return.
+//!
+//! [`crate::stages`] has an example of a whole kind.
 
-mod derived;
 mod error;
 mod files;
+mod host;
 mod input;
 mod output;
 
@@ -13,10 +15,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use derived::Derived;
 pub use error::{RowFault, StageError};
 pub use files::{Contents, Files};
-pub use input::{Host, Input};
+pub use host::{Derived, Host};
+pub use input::Input;
 pub use output::{Fitted, Output, Property, Report, View, decode_state, encode_state};
 
 use crate::learn::{ColumnMap, Matrix, Subset};
@@ -27,7 +29,9 @@ use crate::table::Features;
 pub trait Kind: Stage + Serialize + DeserializeOwned + JsonSchema + 'static {
     /// As written after `kind =`.
     const NAME: &'static str;
+    /// Whether it has the key `input`. A kind without one must give ids.
     const TAKES_INPUT: bool = true;
+    /// Whether it has the key `target`, and so may call [`Input::target`].
     const TAKES_TARGET: bool = false;
     const LINKS: &'static [Link] = &[];
     /// Whether its methods' parameters may be `{ tune = ... }`. It is then given a table `tune` of them.
@@ -89,10 +93,13 @@ pub trait Stage: Send + Sync {
     /// Part of the key. Raise it whenever the same input would give another result.
     fn version(&self) -> u32;
 
+    /// The parts of its input that it needs. The target is not listed here.
     fn reads(&self) -> Reads;
 
+    /// The checks for leaks rest on this.
     fn gives(&self) -> Gives;
 
+    /// The trait through which it works, as in `Role::Compute(self)`.
     fn role(&self) -> Role<'_>;
 
     /// About how many bytes it needs besides its input. By default that is a copy of the input.
@@ -184,6 +191,7 @@ pub struct Gives {
     pub view_properties: &'static [&'static str],
 }
 
+/// Where the features of a stage's output come from, which decides what a fold must do again.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum FeatureFlow {
     /// The input's features go on, if it has any.
@@ -201,6 +209,7 @@ pub enum FeatureFlow {
     Undeclared,
 }
 
+/// How the engine runs a stage.
 pub enum Role<'a> {
     Compute(&'a dyn Compute),
     Stream(&'a dyn Stream),
@@ -244,6 +253,7 @@ pub trait FeatureSink {
 
 /// A stage that learns from data. Above a model, the engine fits it again in every fold.
 pub trait Learner {
+    /// In a fold, the input holds only the training rows.
     fn fit(&self, input: &Input) -> Result<Fitted, StageError>;
 
     /// Transforms any rows, each on its own. The input has no target and no files. The result must
@@ -298,7 +308,8 @@ pub trait Model: Sync {
     /// Fits on all rows and writes the model out. Called only if it `is_explainable`.
     fn explain(&self, input: &Input) -> Result<String, StageError>;
 
-    /// Scores the folds together. The input has no features.
+    /// Scores the folds together, and adds the properties `fold`, `observed` and `predicted`. The
+    /// input has no features.
     fn pool(
         &self,
         input: &Input,
@@ -309,6 +320,7 @@ pub trait Model: Sync {
 
 pub type Predictor = Box<dyn Fn(&Matrix) -> Prediction + Send + Sync>;
 
+/// A model's work, as `moldag plan` counts it.
 pub struct Outline {
     /// Unknown if they come from another stage.
     pub folds: Option<u32>,

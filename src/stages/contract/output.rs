@@ -80,10 +80,12 @@ pub struct Fitted {
     pub report: Report,
 }
 
+/// Plain data as bytes. The encoding has no field names, so raise the version when the type changes.
 pub fn encode_state(state: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(state).expect("a state is plain data")
 }
 
+/// The reverse of [`encode_state`].
 pub fn decode_state<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, StageError> {
     postcard::from_bytes(bytes).map_err(|error| {
         StageError::data(format!("the fitted state cannot be read ({error})"), "use an empty cache")

@@ -5,10 +5,13 @@
 mod parse;
 mod token;
 
+use std::collections::HashSet;
+
 use arrow_array::cast::AsArray;
 
 use super::contract::{Input, StageError};
 use parse::{Arithmetic, Comparison, Expr, Function};
+pub use token::spelled;
 
 /// A checked expression that is true, false or unknown for each row.
 pub struct Condition(Expr);
@@ -82,11 +85,7 @@ fn truths(expr: &Expr, input: &Input) -> Result<Truths, StageError> {
         Expr::Any(parts) => {
             combine(true, parts.iter().map(|part| truths(part, input)), input.rows())
         }
-        Expr::In(value, choices) => combine(
-            true,
-            choices.iter().map(|choice| compare(Comparison::Equal, value, choice, input)),
-            input.rows(),
-        ),
+        Expr::In(value, choices) => membership(value, choices, input),
         Expr::Compare(comparison, sides) => compare(*comparison, &sides[0], &sides[1], input),
         Expr::Call(Function::Missing, inner) => Ok(match text_of(inner, input) {
             Some(cells) => cells.iter().map(|cell| Some(cell.is_none())).collect(),
@@ -119,6 +118,32 @@ fn combine(
     })
 }
 
+/// Whether `value` equals any of the `choices`. A list may hold thousands of ids, so plain texts and
+/// numbers are looked up, and only the rest are compared one by one.
+fn membership(value: &Expr, choices: &[Expr], input: &Input) -> Result<Truths, StageError> {
+    let cells = text_of(value, input);
+    let (mut texts, mut constants, mut others) = (HashSet::new(), Vec::new(), Vec::new());
+    for choice in choices {
+        match choice {
+            Expr::Text(text) if cells.is_some() => _ = texts.insert(text),
+            Expr::Number(number) => constants.push(*number),
+            _ => others.push(choice),
+        }
+    }
+    constants.sort_by(f64::total_cmp);
+    let is_constant = |value: f64| {
+        let nearest = constants.get(constants.partition_point(|&constant| constant < value));
+        (!value.is_nan()).then_some(nearest == Some(&value))
+    };
+    let among_texts = cells.filter(|_| !texts.is_empty()).map(|cells| {
+        Ok(cells.iter().map(|cell| cell.as_ref().map(|cell| texts.contains(cell))).collect())
+    });
+    let among_constants = (!constants.is_empty())
+        .then(|| Ok(numbers(value, input)?.into_iter().map(is_constant).collect()));
+    let others = others.into_iter().map(|choice| compare(Comparison::Equal, value, choice, input));
+    combine(true, among_texts.into_iter().chain(among_constants).chain(others), input.rows())
+}
+
 fn compare(
     comparison: Comparison,
     left: &Expr,
@@ -137,6 +162,7 @@ fn compare(
         .collect())
 }
 
+/// Its cells, if it is a text or a column of text.
 fn text_of(expr: &Expr, input: &Input) -> Option<Vec<Option<String>>> {
     match expr {
         Expr::Text(text) => Some(vec![Some(text.clone()); input.rows()]),

@@ -21,6 +21,14 @@ const SYMBOLS: [(&str, &str); 23] = [
 ];
 const KEYWORDS: [&str; 4] = ["and", "or", "not", "in"];
 
+/// A column's name as an expression must write it: bare, or else in backticks.
+pub fn spelled(name: &str) -> String {
+    match tokens(name).as_deref() {
+        Ok([(Token::Word(word), _)]) if *word == name => name.into(),
+        _ => format!("`{name}`"),
+    }
+}
+
 /// Each token, with the text from its start on, for messages.
 pub fn tokens(text: &str) -> Result<Vec<(Token<'_>, &str)>, String> {
     let mut tokens = Vec::new();
