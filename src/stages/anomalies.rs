@@ -1,5 +1,7 @@
 //! `anomalies`: the molecules that a model gets most wrong, and how well they can be told in advance.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +11,7 @@ use super::contract::{
     StageError, View,
 };
 use super::split::FOLD;
+use crate::learn::LearnError;
 use crate::learn::detectors::{Detection, Evidence, LISTED, highest};
 use crate::learn::neighbors::{self, Neighbor, nearest};
 use crate::table::{RecordBatch, batch, counts, floats, texts};
@@ -16,7 +19,7 @@ use crate::table::{RecordBatch, batch, counts, floats, texts};
 const CLUSTERS: Link = Link { key: "clusters", property: CLUSTER, kind: "cluster", features: true };
 /// The share of the highest scores in which a detector's recall is counted.
 const TOP: f64 = 0.05;
-/// The paper's classes of communities, each with the largest size in it.
+/// The rows of the table `sizes`, each with the largest community that it counts.
 const CLASSES: [(&str, usize); 3] = [("1", 1), ("2 to 100", 100), ("over 100", usize::MAX)];
 
 /// Marks the molecules with the largest held-out errors of a `cv-train`, and scores detectors that never see a molecule's own label.
@@ -50,7 +53,6 @@ impl Stage for Anomalies {
         Reads {
             shape: Shape::Predictions,
             ids: true,
-
             features: true,
             properties: own
                 .into_iter()
@@ -104,42 +106,20 @@ impl Compute for Anomalies {
             self.clusters.as_ref().map(|_| input.numbers(&CLUSTERS.name())).transpose()?;
         let clusters: Option<Vec<u32>> =
             clusters.map(|labels| labels.iter().map(|&label| label as u32).collect());
-        let features = input.matrix()?;
-        let neighbors = input.host.of_features().kept("neighbors", || {
-            let rows = |list: Vec<Neighbor>| list.iter().map(|near| near.index as u32).collect();
-            let lists = nearest(&features, LISTED).map_err(|error| error.to_string())?;
-            Ok::<Vec<Vec<u32>>, String>(lists.into_iter().map(rows).collect())
-        });
-        let neighbors = neighbors
-            .as_ref()
-            .as_ref()
-            .map_err(|cause| StageError::data(cause, "the detectors need them"))?;
+        let neighbors = nearest_rows(input)?;
         let evidence = Evidence {
             errors: &errors,
             folds: &input.categories(FOLD)?,
             fraction: self.fraction,
             spreads: spreads.as_deref(),
             communities: clusters.as_deref(),
-            neighbors,
+            neighbors: &neighbors,
         };
         let scores = evidence.scores()?;
 
         let detections: Vec<Detection> =
             scores.iter().map(|(_, scores)| Detection::of(scores, &anomalous, TOP)).collect();
-        let mut report =
-            Report::default().metric("anomalous", anomalous.iter().filter(|&&is| is).count());
-        report = report
-            .metric("auroc", detections.iter().map(|detection| detection.auroc).reduce(f64::max));
-        for ((name, _), detection) in scores.iter().zip(&detections) {
-            report = report
-                .metric(&format!("auroc_{name}"), detection.auroc)
-                .metric(&format!("recall_{name}"), detection.recall);
-        }
-        let columns = [
-            ("detector", texts(scores.iter().map(|(name, _)| name))),
-            ("auroc", floats(detections.iter().map(|detection| detection.auroc))),
-            ("recall", floats(detections.iter().map(|detection| detection.recall))),
-        ];
+        let names: Vec<&str> = scores.iter().map(|(name, _)| *name).collect();
         let mut worst: Vec<usize> = (0..errors.len()).filter(|&row| anomalous[row]).collect();
         worst.sort_by(|&a, &b| errors[b].total_cmp(&errors[a]));
         let of_worst = |values: &[f64]| floats(worst.iter().map(|&row| values[row]));
@@ -149,9 +129,10 @@ impl Compute for Anomalies {
             ("predicted", of_worst(&predicted)),
             ("error", of_worst(&errors)),
         ];
-        report = report
-            .table("worst", batch(worst.len(), listed))
-            .table("detectors", batch(scores.len(), columns));
+        let report = Report::default()
+            .metric("anomalous", worst.len())
+            .table("worst", batch(worst.len(), listed));
+        let mut report = with_detections(report, &names, &detections);
         if let Some(clusters) = &clusters {
             let tallies = tally(clusters, &anomalous);
             report = report
@@ -170,7 +151,32 @@ impl Compute for Anomalies {
     }
 }
 
-#[derive(Clone, Copy)]
+/// The rows nearest to each. The search is kept, since every model on these features needs the same.
+fn nearest_rows(input: &Input) -> Result<Arc<Vec<Vec<u32>>>, StageError> {
+    let features = input.matrix()?;
+    let rows = |list: Vec<Neighbor>| list.iter().map(|near| near.index as u32).collect();
+    let search =
+        || Ok::<_, LearnError>(nearest(&features, LISTED)?.into_iter().map(rows).collect());
+    Ok(input.host.of_features().try_kept("nearest rows", search)?)
+}
+
+/// Adds how well each detector did, as metrics and as a table.
+fn with_detections(report: Report, names: &[&str], detections: &[Detection]) -> Report {
+    let aurocs = || detections.iter().map(|detection| detection.auroc);
+    let mut report = report.metric("auroc", aurocs().reduce(f64::max));
+    for (name, detection) in names.iter().zip(detections) {
+        report = report
+            .metric(&format!("auroc_{name}"), detection.auroc)
+            .metric(&format!("recall_{name}"), detection.recall);
+    }
+    let columns = [
+        ("detector", texts(names)),
+        ("auroc", floats(aurocs())),
+        ("recall", floats(detections.iter().map(|detection| detection.recall))),
+    ];
+    report.table("detectors", batch(names.len(), columns))
+}
+
 struct Tally {
     cluster: usize,
     size: usize,

@@ -8,6 +8,7 @@ use arrow_array::types::UInt32Type;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::cluster::{singletons, sizes};
 use super::contract::{
     BadParameter, Compute, EDGES, Gives, Input, Kind, Output, Reads, Report, Role, Shape, Size,
     Stage, StageError, View,
@@ -19,6 +20,8 @@ use crate::table::{ArrayRef, RecordBatch, batch, counts, floats};
 
 /// What an edge takes at the peak: as it is found, sorted, made a table and written.
 const BYTES_AN_EDGE: f64 = 80.0;
+/// What a threshold is taken to give, until the features can be sampled.
+const USUAL_EDGES_A_ROW: usize = 60;
 
 /// Joins molecules whose features are near by Euclidean distance, and passes its input on. The edges are exact.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -58,9 +61,10 @@ impl Stage for Graph {
 
     /// The edges within a threshold are not known yet. They are checked once a sample tells their number.
     fn memory(&self, size: Size) -> f64 {
+        let edges_a_row = self.neighbors.unwrap_or(USUAL_EDGES_A_ROW).min(size.rows);
         size.matrix()
             + neighbors::memory_needed(size.rows, size.features, 0)
-            + size.rows as f64 * self.neighbors.unwrap_or(60) as f64 * BYTES_AN_EDGE
+            + size.rows as f64 * edges_a_row as f64 * BYTES_AN_EDGE
     }
 
     fn role(&self) -> Role<'_> {
@@ -80,7 +84,8 @@ impl Compute for Graph {
             }
         };
         let mut sizes = component_sizes(input.rows(), &edges);
-        let report = describe(&sizes, &edges, Report::default().metric("edges", edges.num_rows()));
+        let report = describe(&sizes, &edges, Report::default().metric("edges", edges.num_rows()))
+            .metric("singletons", singletons(&sizes));
         sizes.sort_unstable();
         let alike: Vec<&[usize]> = sizes.chunk_by(|a, b| a == b).collect();
         let columns = [
@@ -103,7 +108,7 @@ pub fn ends(edges: &RecordBatch) -> [&[u32]; 2] {
 
 pub fn component_sizes(rows: usize, edges: &RecordBatch) -> Vec<usize> {
     let [sources, targets] = ends(edges);
-    super::cluster::sizes(&components(rows, sources, targets))
+    sizes(&components(rows, sources, targets))
 }
 
 /// Adds the metrics of a graph's shape, given the sizes of its components.
@@ -112,7 +117,6 @@ pub fn describe(sizes: &[usize], edges: &RecordBatch, report: Report) -> Report 
         .metric("mean_degree", 2.0 * edges.num_rows() as f64 / sizes.iter().sum::<usize>() as f64)
         .metric("components", sizes.len())
         .metric("largest_component", sizes.iter().copied().max())
-        .metric("singletons", sizes.iter().filter(|&&size| size == 1).count())
 }
 
 fn check_memory(edges: f64, remedy: &str) -> Result<(), StageError> {

@@ -2,18 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::study::{Study, assert_close, embedded_frames, measurements, numbers, texts};
+use crate::study::{
+    Study, assert_close, below_features, embedded_frames, measurements, numbers, texts,
+};
 
-const STUDY: &str = r#"
-target = "y"
-[stages.molecules]
-kind = "load"
-path = "data.csv"
-[stages.features]
-kind = "featurize"
-input = "molecules"
-method = "columns"
-columns = ["a", "b"]
+const STAGES: &str = r#"
 [stages.similar]
 kind = "graph"
 input = "features"
@@ -40,9 +33,13 @@ clusters = "groups"
 fraction = 0.1
 "#;
 
+fn study() -> Study {
+    Study::new(&below_features(&["a", "b"], STAGES))
+}
+
 #[test]
 fn edges_are_the_pairs_within_the_threshold_and_a_lower_one_needs_no_search() {
-    let (study, rows) = (Study::new(STUDY), measurements(90));
+    let (study, rows) = (study(), measurements(90));
     let distance = |a: usize, b: usize| {
         ((rows[a][0] - rows[b][0]).powi(2) + (rows[a][1] - rows[b][1]).powi(2)).sqrt()
     };
@@ -81,8 +78,15 @@ fn edges_are_the_pairs_within_the_threshold_and_a_lower_one_needs_no_search() {
 }
 
 #[test]
+fn more_neighbours_than_rows_join_every_pair() {
+    let graph = "[stages.all]\nkind = 'graph'\ninput = 'features'\nneighbors = 1_000_000_000_000";
+    let outcome = Study::new(&below_features(&["a"], graph)).run(&[]);
+    assert_eq!(outcome.metric("all", "edges"), 90.0 * 89.0 / 2.0);
+}
+
+#[test]
 fn the_summary_and_the_links_count_what_the_tables_hold() {
-    let study = Study::new(STUDY);
+    let study = study();
     let (clusters, summary) =
         (numbers(&study.export("groups", &[]), "cluster"), study.export("groups.summary", &[]));
     let of_first: Vec<f64> = measurements(90)
@@ -112,7 +116,7 @@ fn the_summary_and_the_links_count_what_the_tables_hold() {
 
 #[test]
 fn stratified_folds_share_each_cluster_and_grouped_ones_keep_it_whole() {
-    let study = Study::new(STUDY);
+    let study = study();
     let clusters = numbers(&study.export("groups", &[]), "cluster");
     for method in ["stratified", "grouped"] {
         let set = format!("parts.method={method}");
@@ -135,7 +139,7 @@ fn stratified_folds_share_each_cluster_and_grouped_ones_keep_it_whole() {
 #[test]
 fn a_split_is_matched_by_id_and_must_cover_the_model() {
     let some = "[stages.some]\nkind = 'filter'\ninput = 'features'\nwhere = 'c > 0.3'\n";
-    let study = Study::new(&(STUDY.to_string() + some));
+    let study = Study::new(&(below_features(&["a", "b"], STAGES) + some));
     let (all, model) = (
         numbers(&study.export("parts", &[]), "fold"),
         study.export("model", &["model.input=some"]),
@@ -166,7 +170,7 @@ fn molecules_with_one_scaffold_share_a_fold() {
 
 #[test]
 fn anomalies_are_the_largest_errors_and_every_detector_is_scored() {
-    let study = Study::new(STUDY);
+    let study = study();
     let (model, worst) = (study.export("model", &[]), study.export("worst", &[]));
     let errors: Vec<f64> = numbers(&model, "observed")
         .iter()
@@ -192,4 +196,13 @@ fn anomalies_are_the_largest_errors_and_every_detector_is_scored() {
         &[wins as f64 / (9.0 * 81.0)],
         1e-12,
     );
+}
+
+#[test]
+fn a_failed_search_for_neighbours_ends_with_its_own_remedy() {
+    let stages = "[stages.model]\nkind = 'cv-train'\ninput = 'features'\nmethod = 'random-forest'\n\
+                  folds = 2\n[stages.worst]\nkind = 'anomalies'\ninput = 'model'";
+    Study::new(&below_features(&["a"], stages))
+        .try_run(&["molecules.derive={a='a*1e151'}"])
+        .refused(1, &["above 1e150", "`zscore` stage\n"]);
 }

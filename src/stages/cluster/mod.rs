@@ -44,6 +44,32 @@ impl Cluster {
     fn is_of_graph(&self) -> bool {
         !matches!(self, Self::Leader(_) | Self::Kmeans(_))
     }
+
+    /// The clusters, and what only this method reports.
+    fn find(&self, input: &Input) -> Result<(Clustering, Report), StageError> {
+        let progress = input.host.progress();
+        Ok(match self {
+            Self::Leader(params) => {
+                (leader(params, &input.matrix()?, progress)?, Report::default())
+            }
+            Self::Kmeans(params) => {
+                (kmeans(params, &input.matrix()?, input.seed(), progress)?, Report::default())
+            }
+            Self::Louvain(params) => of_graph(input, params.resolution, |graph| {
+                communities::louvain(params, graph, input.seed())
+            }),
+            Self::Leiden(params) => of_graph(input, params.resolution, |graph| {
+                communities::leiden(params, graph, input.seed())
+            }),
+            Self::Components => of_graph(input, 1.0, |_| {
+                let [sources, targets] = graph::ends(input.edges());
+                Communities {
+                    labels: communities::components(input.rows(), sources, targets),
+                    levels: 1,
+                }
+            }),
+        })
+    }
 }
 
 impl Stage for Cluster {
@@ -84,42 +110,16 @@ impl Stage for Cluster {
 
 impl Compute for Cluster {
     fn run(&self, input: &Input) -> Result<Output, StageError> {
-        let progress = input.host.progress();
-        let (Clustering { labels, leaders, inertia }, measures) = match self {
-            Self::Leader(params) => {
-                (leader(params, &input.matrix()?, progress)?, Report::default())
-            }
-            Self::Kmeans(params) => {
-                (kmeans(params, &input.matrix()?, input.seed(), progress)?, Report::default())
-            }
-            Self::Louvain(params) => of_graph(input, params.resolution, |graph| {
-                communities::louvain(params, graph, input.seed())
-            }),
-            Self::Leiden(params) => of_graph(input, params.resolution, |graph| {
-                communities::leiden(params, graph, input.seed())
-            }),
-            Self::Components => of_graph(input, 1.0, |_| {
-                let [sources, targets] = graph::ends(input.edges());
-                Communities {
-                    labels: communities::components(input.rows(), sources, targets),
-                    levels: 1,
-                }
-            }),
-        };
+        let (Clustering { labels, leaders, inertia }, of_method) = self.find(input)?;
         let sizes = sizes(&labels);
         let mut report = Report::default()
             .metric("clusters", sizes.len())
             .metric("largest", sizes.iter().copied().max())
-            .metric("singletons", sizes.iter().filter(|&&size| size == 1).count())
+            .metric("singletons", singletons(&sizes))
             .table("summary", summary::table(input, &labels, &sizes, &leaders));
-        for (name, value) in measures
-            .metrics
-            .into_iter()
-            .chain(inertia.map(|value| ("inertia".into(), value.into())))
-        {
-            report.metrics.entry(name).or_insert(value);
-        }
-        report.tables.extend(measures.tables);
+        report.metrics.extend(of_method.metrics);
+        report.metrics.extend(inertia.map(|value| ("inertia".into(), value.into())));
+        report.tables.extend(of_method.tables);
 
         let label = |&row: &u32| labels[row as usize] as usize;
         let mut rows = leaders;
@@ -145,6 +145,10 @@ pub fn sizes(labels: &[u32]) -> Vec<usize> {
     sizes
 }
 
+pub fn singletons(sizes: &[usize]) -> usize {
+    sizes.iter().filter(|&&size| size == 1).count()
+}
+
 fn of_graph(
     input: &Input,
     resolution: f64,
@@ -153,8 +157,19 @@ fn of_graph(
     let [sources, targets] = graph::ends(input.edges());
     let graph = Graph::new(input.rows(), sources, targets);
     let Communities { labels, levels } = find(&graph);
+    let report = Report::default()
+        .metric("modularity", communities::modularity(&graph, &labels, resolution))
+        .metric("levels", levels)
+        .table("links", links(input.edges(), &labels));
+    let components = graph::component_sizes(input.rows(), input.edges());
+    let report = graph::describe(&components, input.edges(), report);
+    (Clustering { leaders: best_connected(&graph, &labels), labels, inertia: None }, report)
+}
+
+/// Each community's first row of those with the most edges. Labels are in order of first appearance.
+fn best_connected(graph: &Graph, labels: &[u32]) -> Vec<u32> {
     let mut leaders: Vec<u32> = Vec::new();
-    for (row, &label) in (0..).zip(&labels) {
+    for (row, &label) in (0..).zip(labels) {
         match leaders.get_mut(label as usize) {
             None => leaders.push(row),
             Some(leader) if graph.degree(row as usize) > graph.degree(*leader as usize) => {
@@ -163,18 +178,7 @@ fn of_graph(
             Some(_) => {}
         }
     }
-    let report = Report::default()
-        .metric("modularity", communities::modularity(&graph, &labels, resolution))
-        .metric("levels", levels)
-        .table("links", links(input.edges(), &labels));
-    (
-        Clustering { labels, leaders, inertia: None },
-        graph::describe(
-            &graph::component_sizes(input.rows(), input.edges()),
-            input.edges(),
-            report,
-        ),
-    )
+    leaders
 }
 
 /// The graph between the clusters: the number of edges that join each two.
