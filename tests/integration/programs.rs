@@ -1,7 +1,7 @@
 //! `command` stages. Shell scripts stand for users' programs, and moldag itself writes their tables.
 #![cfg(unix)]
 
-use crate::study::{CHAIN, NOTHING, Study, measurements, numbers, texts, to_csv};
+use crate::study::{CHAIN, NOTHING, Outcome, Study, measurements, numbers, texts, to_csv};
 
 /// `own`, between `scaled` and the model, runs `step.sh` and logs its modes in `calls`.
 fn study_of(settings: &str, script: &str) -> Study {
@@ -36,15 +36,9 @@ fn the_command_its_files_and_its_variables_are_in_the_key() {
     let script = "test \"$2\" = '$(echo no); x'\ntest -z \"$UNDECLARED\"\ncp $MOLDAG_INPUT $MOLDAG_OUTPUT\necho \"{\\\"n\\\": $(cat n.txt)$PASSED}\" > $MOLDAG_METRICS";
     let study = study_of("learns = false\nfiles = ['n.txt']\nenv = ['PASSED']", script);
     let run = |passed: &str| {
-        crate::study::Outcome::from(
-            study
-                .command(&["run", "pipeline.toml", "own", "--json"])
-                .env("PASSED", passed)
-                .env("UNDECLARED", "1")
-                .output()
-                .unwrap(),
-        )
-        .succeeded()
+        let mut command = study.command(&["run", "pipeline.toml", "own", "--json"]);
+        command.env("PASSED", passed).env("UNDECLARED", "1");
+        Outcome::from(command.output().unwrap()).succeeded()
     };
     study.write("n.txt", "1");
     assert_eq!((run("2").metric("own", "n"), run("2").ran()), (12.0, vec![]));
@@ -111,6 +105,14 @@ fn a_learner_is_fitted_on_training_rows_and_applied_without_labels() {
             .iter()
             .all(|value| value.is_finite())
     );
+}
+
+#[test]
+fn an_empty_state_is_handed_back_too() {
+    let script = "if [ $1 = fit ]; then\n: > $MOLDAG_STATE\n\
+                  else\ncat $MOLDAG_STATE\ncp $MOLDAG_INPUT $MOLDAG_OUTPUT\nfi";
+    let study = study_of("learns = true", script);
+    assert_eq!(study.export("own", &[]), study.export("scaled", &[]));
 }
 
 #[test]

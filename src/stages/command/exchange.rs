@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use tempfile::TempDir;
 
 use crate::stages::contract::{Input, Property, RowFault, StageError};
-use crate::table::{self, ArrayRef, Features, as_numbers, named_columns, parquet};
+use crate::table::{self, ArrayRef, Features, RecordBatch, as_numbers, named_columns, parquet};
 use crate::wording::{count, excerpt};
 
 pub const INPUT: &str = "moldag-input.parquet";
@@ -78,47 +78,11 @@ impl Written {
         })
     }
 
-    /// A command that writes only metrics passes all rows on.
     pub fn table(&self, input: &Input) -> Result<Returned, StageError> {
-        let table = match File::open(self.0.path().join(OUTPUT)) {
-            Ok(file) => parquet::read_file(file)
-                .map_err(|error| wrong(format!("the command's table cannot be read ({error})")))?,
-            Err(_) if self.0.path().join(METRICS).exists() => {
-                table::batch(input.rows(), [("id", Arc::new(input.ids().clone()) as _)])
-            }
-            Err(_) => return Err(wrong("the command wrote no table".into())),
-        };
-        let text = |name: &str, column: &ArrayRef| {
-            arrow_cast::cast(column, &DataType::Utf8).map_err(|_| {
-                wrong(format!("the command's column `{name}` holds neither numbers nor text"))
-            })
-        };
-        let ids = text(
-            "id",
-            table
-                .column_by_name("id")
-                .ok_or_else(|| wrong("the command's table has no column `id`".into()))?,
-        )?;
-        let mut unused: HashMap<&str, u32> = input.ids().iter().flatten().zip(0..).collect();
-        let place = |(own, id): (u32, Option<&str>)| {
-            let row = unused.remove(id.unwrap_or_default());
-            row.map(|row| (row, own)).ok_or_else(|| {
-                wrong(format!(
-                    "row {} of the command's table has the id \"{}\", which is new or repeated",
-                    own + 1,
-                    excerpt(id.unwrap_or_default())
-                ))
-            })
-        };
-        let mut places =
-            (0..).zip(ids.as_string::<i32>()).map(place).collect::<Result<Vec<_>, _>>()?;
-        if places.is_empty() {
-            return Err(wrong("the command's table has no rows".into()));
-        }
-        places.sort_unstable();
-        let (rows, own): (Vec<u32>, Vec<u32>) = places.into_iter().unzip();
-        let (table, mut features, mut properties) =
-            (table::take(&table, &own), Vec::new(), Vec::new());
+        let table = self.read_output(input)?;
+        let (rows, written_at) = match_ids(&table, input)?;
+        let table = table::take(&table, &written_at);
+        let (mut features, mut properties) = (Vec::new(), Vec::new());
         // pandas adds its index under such a name.
         for (name, column) in named_columns(&table)
             .filter(|(name, _)| *name != "id" && !name.starts_with("__index_level_"))
@@ -127,14 +91,57 @@ impl Written {
                 || matches!(column.data_type(), DataType::Boolean | DataType::Null);
             match is_number.then(|| as_numbers(&column)) {
                 Some(Ok(values)) => features.push((name, values)),
-                _ => properties.push(Property::new(name, text(name, &column)?)),
+                _ => properties.push(Property::new(name, as_text(name, &column)?)),
             }
         }
         Ok(Returned { features: Features::new(rows.len(), features), rows, properties })
     }
+
+    /// A command that writes only metrics passes all rows on.
+    fn read_output(&self, input: &Input) -> Result<RecordBatch, StageError> {
+        match File::open(self.0.path().join(OUTPUT)) {
+            Ok(file) => parquet::read_file(file)
+                .map_err(|error| wrong(format!("the command's table cannot be read ({error})"))),
+            Err(_) if self.0.path().join(METRICS).exists() => {
+                Ok(table::batch(input.rows(), [("id", Arc::new(input.ids().clone()) as _)]))
+            }
+            Err(_) => Err(wrong("the command wrote no table".into())),
+        }
+    }
+}
+
+/// The input's rows that `table` has, ascending, and where it has each.
+fn match_ids(table: &RecordBatch, input: &Input) -> Result<(Vec<u32>, Vec<u32>), StageError> {
+    let Some(ids) = table.column_by_name("id") else {
+        return Err(wrong("the command's table has no column `id`".into()));
+    };
+    let mut unused: HashMap<&str, u32> = input.ids().iter().flatten().zip(0..).collect();
+    let mut places = Vec::with_capacity(table.num_rows());
+    for (written_at, id) in (0..).zip(as_text("id", ids)?.as_string::<i32>()) {
+        let id = id.unwrap_or_default();
+        let Some(row) = unused.remove(id) else {
+            return Err(wrong(format!(
+                "row {} of the command's table has the id \"{}\", which is new or repeated",
+                written_at + 1,
+                excerpt(id)
+            )));
+        };
+        places.push((row, written_at));
+    }
+    if places.is_empty() {
+        return Err(wrong("the command's table has no rows".into()));
+    }
+    places.sort_unstable();
+    Ok(places.into_iter().unzip())
+}
+
+fn as_text(name: &str, column: &ArrayRef) -> Result<ArrayRef, StageError> {
+    arrow_cast::cast(column, &DataType::Utf8)
+        .map_err(|_| wrong(format!("the command's column `{name}` holds neither numbers nor text")))
 }
 
 impl Returned {
+    /// The features, if no row was left out.
     pub fn for_all_rows(self, input: &Input) -> Result<Features, StageError> {
         let left_out =
             (0..input.rows()).filter(|&row| self.rows.binary_search(&(row as u32)).is_err());

@@ -78,26 +78,10 @@ impl Kind for Command {
     }
 
     fn settle(&mut self) -> Result<(), BadParameter> {
-        let is_read = |(position, argument): &(usize, &String)| {
-            let path = Path::new(argument);
-            let is_script = path
-                .extension()
-                .is_some_and(|found| SCRIPTS.iter().any(|known| found.eq_ignore_ascii_case(known)));
-            let may_be_file = if *position == 0 {
-                path.components().count() > 1
-            } else {
-                path.is_relative() || is_script
-            };
-            may_be_file && self.folder.join(path).is_file()
-        };
-        let arguments: Vec<String> = self
-            .run
-            .iter()
-            .enumerate()
-            .filter(is_read)
-            .map(|(_, argument)| argument.clone())
-            .collect();
-        self.files.extend(arguments);
+        let arguments = self.run.iter().enumerate();
+        let read =
+            arguments.filter(|&(position, argument)| is_file(&self.folder, position, argument));
+        self.files.extend(read.map(|(_, argument)| argument.clone()));
         self.files.sort();
         self.files.dedup();
         if let Environment::Names(names) = &mut self.env {
@@ -109,6 +93,18 @@ impl Kind for Command {
         }
         Ok(())
     }
+}
+
+/// Whether the argument at this position in `run` is one of the pipeline's files. A bare program is
+/// found on `PATH`, and an absolute path that is no script may be a place to write to.
+fn is_file(folder: &Path, position: usize, argument: &str) -> bool {
+    let path = Path::new(argument);
+    let is_script = path
+        .extension()
+        .is_some_and(|found| SCRIPTS.iter().any(|known| found.eq_ignore_ascii_case(known)));
+    let may_be_file =
+        if position == 0 { path.components().count() > 1 } else { path.is_relative() || is_script };
+    may_be_file && folder.join(path).is_file()
 }
 
 impl Stage for Command {
@@ -157,8 +153,7 @@ impl Stage for Command {
         if state.features.is_empty() && input.has_features() {
             return Ok((input.features().clone(), Vec::new()));
         }
-        let features =
-            state.script.run(Mode::Run, input, &[])?.table(input)?.for_all_rows(input)?;
+        let features = state.script.run(Mode::Run, input)?.table(input)?.for_all_rows(input)?;
         if features.names().ne(&state.features) {
             let cause = format!(
                 "the command gave the features {}, and in training {}",
@@ -177,7 +172,7 @@ impl Stage for Command {
 impl Compute for Command {
     fn run(&self, input: &Input) -> Result<Output, StageError> {
         let script = Script::of(self, input);
-        let written = script.run(Mode::Run, input, &[])?;
+        let written = script.run(Mode::Run, input)?;
         let Returned { rows, features, properties } = written.table(input)?;
         let dropped = input.rows() - rows.len();
         let report = Report { metrics: written.metrics()?, ..Report::default() }
@@ -202,7 +197,7 @@ impl Compute for Command {
 impl Learner for Command {
     fn fit(&self, input: &Input) -> Result<Fitted, StageError> {
         let script = Script::of(self, input);
-        let written = script.run(Mode::Fit, input, &[])?;
+        let written = script.run(Mode::Fit, input)?;
         let state = State { script, learned: written.state()?, features: Vec::new() };
         Ok(Fitted {
             state: encode_state(&state),
@@ -212,7 +207,7 @@ impl Learner for Command {
 
     fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError> {
         let State { script, learned, .. } = decode_state(state)?;
-        script.run(Mode::Apply, input, &learned)?.table(input)?.for_all_rows(input)
+        script.run(Mode::Apply(&learned), input)?.table(input)?.for_all_rows(input)
     }
 
     fn stores_output(&self) -> bool {

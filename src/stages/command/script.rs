@@ -38,10 +38,11 @@ const LOG: &str = "moldag-log.txt";
 const SHOWN_LINES: usize = 20;
 
 #[derive(Clone, Copy)]
-pub enum Mode {
+pub enum Mode<'a> {
     Run,
     Fit,
-    Apply,
+    /// With the state that `fit` wrote.
+    Apply(&'a [u8]),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,13 +74,7 @@ impl Script {
                 }
                 Contents::File(bytes) => files.push((place.clone(), bytes.to_vec())),
                 Contents::Folder(members) => {
-                    let folder = place
-                        .split(['*', '?', '[', '{'])
-                        .next()
-                        .filter(|start| start.len() < place.len());
-                    let folder = folder.map_or(&place[..], |start| {
-                        start.rsplit_once('/').map_or(".", |parts| parts.0)
-                    });
+                    let folder = folder_of(&place);
                     files.extend(
                         members
                             .iter()
@@ -100,14 +95,14 @@ impl Script {
         Self { arguments, files, values, passed: command.passed.clone() }
     }
 
-    pub fn run(&self, mode: Mode, input: &Input, state: &[u8]) -> Result<Written, StageError> {
+    pub fn run(&self, mode: Mode, input: &Input) -> Result<Written, StageError> {
         let unwritable = |error| {
             StageError::data(
                 format!("the command's folder cannot be made ({error})"),
                 "make room, or set TMPDIR",
             )
         };
-        let folder = self.stage(input, state).map_err(unwritable)?;
+        let folder = self.make_folder(mode, input).map_err(unwritable)?;
         let program = self.arguments.first().map_or("", String::as_str);
         let status = self.start(mode, input.target, folder.path()).map_err(|error| {
             StageError::data(
@@ -133,7 +128,7 @@ impl Script {
         ))
     }
 
-    fn stage(&self, input: &Input, state: &[u8]) -> io::Result<TempDir> {
+    fn make_folder(&self, mode: Mode, input: &Input) -> io::Result<TempDir> {
         let folder = tempfile::Builder::new().prefix("moldag-").tempdir()?;
         for (name, bytes) in &self.files {
             // A saved model may come from anyone.
@@ -146,7 +141,7 @@ impl Script {
             #[cfg(unix)]
             fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
         }
-        if !state.is_empty() {
+        if let Mode::Apply(state) = mode {
             fs::write(folder.path().join(STATE), state)?;
         }
         write_input(input, File::create(folder.path().join(INPUT))?)?;
@@ -154,7 +149,11 @@ impl Script {
     }
 
     fn start(&self, mode: Mode, target: Option<&str>, folder: &Path) -> io::Result<ExitStatus> {
-        let mode = ["run", "fit", "apply"][mode as usize];
+        let mode = match mode {
+            Mode::Run => "run",
+            Mode::Fit => "fit",
+            Mode::Apply(_) => "apply",
+        };
         let filled = [
             ("input", INPUT),
             ("output", OUTPUT),
@@ -197,6 +196,15 @@ impl Script {
     }
 }
 
+/// The folder from which the members of `path` are named: itself, or that in which its pattern starts.
+fn folder_of(path: &str) -> &str {
+    match path.split_once(['*', '?', '[', '{']) {
+        Some((start, _)) => start.rsplit_once('/').map_or(".", |(folder, _)| folder),
+        None => path,
+    }
+}
+
+/// Whether a path stays inside the folder that it starts from.
 fn is_within(name: &str) -> bool {
     Path::new(name)
         .components()
