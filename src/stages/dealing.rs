@@ -6,10 +6,99 @@ use std::sync::Arc;
 
 use arrow_array::StringArray;
 use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::contract::Input;
+use super::contract::{Input, StageError};
 use crate::chem::identity;
 use crate::learn::communities::components;
+use crate::wording::count;
+
+const MAX_FOLDS: u32 = 10_000;
+
+// The parameters that `split` and `cv-train` share.
+#[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Dealing {
+    /// The number of folds.
+    #[schemars(range(min = 2, max = MAX_FOLDS))]
+    pub folds: u32,
+    /// Decides the folds, so that models with different seeds still share them.
+    pub split_seed: u64,
+    /// Whether repeats of a molecule, however spelled, share a fold. With false a model may be scored on a molecule that it was trained on.
+    pub group_repeats: bool,
+}
+
+impl Default for Dealing {
+    fn default() -> Self {
+        Self { folds: 10, split_seed: 0, group_repeats: true }
+    }
+}
+
+impl Dealing {
+    /// Each row's fold. Within each of the `strata`, if there are any, the folds are even too.
+    pub fn deal(&self, input: &Input, strata: Option<&[u32]>) -> Result<Vec<u32>, StageError> {
+        let repeats = self.repeats(input);
+        if repeats.count() >= self.folds as usize {
+            return Ok(repeats.deal(input.ids(), strata, self.folds, self.split_seed));
+        }
+        let Self { folds, .. } = self;
+        Err(match input.rows() {
+            rows if rows < *folds as usize => StageError::data(
+                format!(
+                    "cross-validation with {folds} folds needs at least {folds} rows, and there are {rows}"
+                ),
+                "lower `folds`, or load more molecules",
+            ),
+            rows => StageError::data(
+                format!(
+                    "repeats of a molecule share a fold, and the {rows} rows hold {} for {folds} folds",
+                    count(repeats.count(), "distinct molecule")
+                ),
+                "lower `folds`, load more molecules, or set group_repeats = false",
+            ),
+        })
+    }
+
+    /// The same, with rows of equal labels kept together.
+    pub fn deal_whole(
+        &self,
+        input: &Input,
+        labels: Vec<u64>,
+        noun: &str,
+    ) -> Result<Vec<u32>, StageError> {
+        let groups = Groups::new(labels.into_iter().map(Some)).joined(&self.repeats(input));
+        if groups.count() < self.folds as usize {
+            let cause = format!(
+                "the rows form {}, too few for {} folds",
+                count(groups.count(), noun),
+                self.folds
+            );
+            return Err(StageError::data(cause, "lower `folds`, or choose another method"));
+        }
+        Ok(groups.deal(input.ids(), None, self.folds, self.split_seed))
+    }
+
+    fn repeats(&self, input: &Input) -> Arc<Groups> {
+        if self.group_repeats {
+            Groups::of_repeats(input)
+        } else {
+            Groups::new(vec![None; input.rows()]).into()
+        }
+    }
+}
+
+/// The folds that a property's values stand for, numbered in the values' order.
+pub fn of_column(input: &Input, column: &str) -> Result<Vec<u32>, StageError> {
+    let folds = input.categories(column)?;
+    match folds.iter().max().map_or(0, |last| last + 1) {
+        2..=MAX_FOLDS => Ok(folds),
+        values => Err(StageError::data(
+            format!("`{column}` has {} in these rows", count(values as usize, "different value")),
+            format!("folds need 2 to {MAX_FOLDS}"),
+        )),
+    }
+}
 
 /// Rows that must share a fold.
 pub struct Groups {
@@ -48,7 +137,7 @@ impl Groups {
     }
 
     /// The smallest groups that keep both these and the `others` whole.
-    pub fn joined(&self, others: &Self) -> Self {
+    fn joined(&self, others: &Self) -> Self {
         let pairs = self
             .each()
             .chain(others.each())

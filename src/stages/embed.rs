@@ -31,7 +31,9 @@ impl Kind for Embed {
     fn settle(&mut self) -> Result<(), BadParameter> {
         match self {
             Self::Pca(PcaParams { dimensions: Some(_), variance: Some(_) }) => {
-                return Err(BadParameter { key: "variance", message: "`variance` and `dimensions` both say how many components to keep; remove one".into() });
+                let message =
+                    "`variance` and `dimensions` both say how many components to keep; remove one";
+                return Err(BadParameter { key: "variance", message: message.into() });
             }
             Self::Pca(PcaParams { dimensions: dimensions @ None, variance: None }) => {
                 *dimensions = Some(2)

@@ -93,7 +93,11 @@ impl Compute for Gamma {
             .metric("standard_error", test.standard_error)
             .metric("duplicates", test.duplicates)
             .note_if(test.duplicates > 0, || {
-                format!("{} have the same features as another, and are left out of each other's neighbours", count(test.duplicates, "row"))
+                format!(
+                    "{} have the same features as another, and are left out of each other's \
+                     neighbours",
+                    count(test.duplicates, "row")
+                )
             })
             .table("curve", batch(test.curve.len(), curve));
         if let Some(steps) = self.steps() {

@@ -21,6 +21,7 @@ impl Ensemble {
             return Ok(Self(vec![method.fit(examples)?]));
         }
         let Examples { input, rows, target, seed, progress } = examples;
+        // Members count down from the last stream, apart from those that a model numbers from 0.
         let seeds: Vec<Seed> = (0..size as u64).map(|member| seed.child(!member)).collect();
         if let Method::Mlp(params) = method {
             let networks = Mlp::fit_each(params, &input.subset_of(rows), target, &seeds, progress)?;

@@ -12,8 +12,8 @@ use super::contract::{
     BadParameter, Fold, FoldResult, Gives, Input, Kind, Link, Model, Outline, Output, Predictor,
     Reads, Report, Role, Shape, Size, Stage, StageError, decode_state, encode_state,
 };
-use super::dealing::Groups;
-use super::split::{self, Dealing, FOLD};
+use super::dealing::{self, Dealing, Groups};
+use super::split::FOLD;
 use crate::learn::matrix::is_constant;
 use crate::learn::models::kernel_ridge;
 use crate::learn::{LearnError, Seed};
@@ -76,6 +76,10 @@ impl CvTrain {
         self.method.draws_random_numbers() || self.protocol.ensemble > 1 || self.tuning.is_on()
     }
 
+    fn fits_a_fold(&self) -> usize {
+        self.protocol.ensemble + self.tuning.fits()
+    }
+
     /// Tunes and fits on some rows. The report starts with the values that were chosen.
     fn train(
         &self,
@@ -125,8 +129,11 @@ impl Stage for CvTrain {
         Gives {
             shape: Shape::Predictions,
             tables: self.method.tables(),
-            learned_properties: &["observed", "predicted", "spread"]
-                [..2 + usize::from(self.protocol.ensemble > 1)],
+            learned_properties: if self.protocol.ensemble > 1 {
+                &["observed", "predicted", "spread"]
+            } else {
+                &["observed", "predicted"]
+            },
             ..Gives::default()
         }
     }
@@ -157,7 +164,7 @@ impl Model for CvTrain {
         let folds = if self.deals() {
             self.dealing.deal(input, None)
         } else {
-            split::of_column(input, &SPLIT.name())
+            dealing::of_column(input, &SPLIT.name())
         }?;
         if is_constant(&target) {
             return Err(LearnError::ConstantTarget.into());
@@ -167,7 +174,7 @@ impl Model for CvTrain {
 
     fn run_fold(&self, input: &Input, fold: &Fold) -> Result<FoldResult, StageError> {
         input.check_finite(&input.subset())?;
-        if let (Method::KernelRidge(params), 1) = (&self.method, self.outline().fits_a_fold) {
+        if let (Method::KernelRidge(params), 1) = (&self.method, self.fits_a_fold()) {
             return methods::kernel_ridge_fold(params, input, fold);
         }
         let (ensemble, report) =
@@ -180,7 +187,7 @@ impl Model for CvTrain {
         Outline {
             folds: self.deals().then_some(self.dealing.folds),
             dealing: serde_json::json!([self.dealing, self.protocol.split]).to_string(),
-            fits_a_fold: self.protocol.ensemble + self.tuning.fits(),
+            fits_a_fold: self.fits_a_fold(),
         }
     }
 
@@ -212,9 +219,14 @@ impl Model for CvTrain {
         let repeats = if groups.parted_by(folds) == 0 { input.rows() - groups.count() } else { 0 };
         let report = output
             .report
-            .note_if(repeats > 0, || format!("kept {} in the same fold as the molecule's first row", count(repeats, "repeat")))
+            .note_if(repeats > 0, || {
+                let repeats = count(repeats, "repeat");
+                format!("kept {repeats} in the same fold as the molecule's first row")
+            })
             .note_if(!self.deals() && self.dealing != Dealing::default(), || {
-                "the folds are those of `split`, so `folds`, `split_seed` and `group_repeats` play no part".into()
+                "the folds are those of `split`, so `folds`, `split_seed` and `group_repeats` \
+                 play no part"
+                    .into()
             });
         Ok(Output { report, ..output })
     }

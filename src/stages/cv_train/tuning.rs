@@ -1,6 +1,6 @@
 //! Parameters chosen by a second cross-validation, within a fit's own training rows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,10 @@ use crate::stages::dealing::Groups;
 
 const INNER_FOLDS: u32 = 3;
 const MAX_TRIALS: usize = 10_000;
+/// The random stream of the trials, far from those that a model numbers from 0.
+const TRIALS_STREAM: u64 = 1 << 40;
+/// A small space holds fewer settings than are wanted, so drawing gives up after this many for each.
+const DRAWS_A_TRIAL: usize = 20;
 
 /// A value for each tuned parameter.
 type Trial = Map<String, Value>;
@@ -96,8 +100,8 @@ impl Tuning {
                     .collect()
             });
         }
-        let mut seen = std::collections::HashSet::new();
-        let draws = (0..20 * wanted).map(|_| {
+        let mut seen = HashSet::new();
+        let draws = (0..DRAWS_A_TRIAL * wanted).map(|_| {
             self.tune
                 .iter()
                 .map(|(key, space)| (key.clone(), space.draw(&mut rng)))
@@ -116,10 +120,8 @@ impl Tuning {
         if !self.is_on() {
             return Ok(None);
         }
-        let (inner, candidates) = (
-            inner_folds(examples, assignment),
-            self.candidates(examples.seed.child(1 << 40).rng()),
-        );
+        let inner = inner_folds(examples, assignment);
+        let candidates = self.candidates(examples.seed.child(TRIALS_STREAM).rng());
         examples.progress.begin(candidates.len() as u64, "trials");
         let (mut best, mut failure): (Option<(f64, Method, Trial)>, _) = (None, None);
         for trial in candidates {
@@ -156,7 +158,8 @@ fn inner_folds(examples: Examples, assignment: &[u32]) -> Vec<u32> {
     let of_rows =
         |folds: &[u32]| examples.rows.iter().map(|&row| folds[row as usize]).collect::<Vec<u32>>();
     let outer = of_rows(assignment);
-    let present = Vec::from_iter(outer.iter().copied().collect::<std::collections::BTreeSet<_>>());
+    let present = Vec::from_iter(outer.iter().copied().collect::<BTreeSet<_>>());
+    // Two outer folds leave one to train on, and that has to be divided.
     if present.len() == 1 {
         return of_rows(&Groups::new(vec![None; assignment.len()]).deal(
             examples.input.ids(),
