@@ -11,6 +11,7 @@ use super::contract::{BadParameter, Kind, Link, Stage};
 /// A stage, and its parameters as they enter the key: with defaults, and without paths.
 type Built = (Box<dyn Stage>, Value);
 
+/// A registered [`Kind`]: its constants, and the means to build it from parameters.
 pub struct KindEntry {
     pub name: &'static str,
     pub takes_input: bool,
