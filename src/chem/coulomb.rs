@@ -1,5 +1,8 @@
 //! The Coulomb matrix (Rupp, Tkatchenko, Müller and von Lilienfeld 2012), in atomic units.
 
+use std::marker::PhantomData;
+
+use faer::{Mat, Side};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,22 +19,77 @@ pub struct CoulombParams {
     pub size: Option<usize>,
 }
 
-impl CoulombParams {
-    pub(super) fn check(&self, molecule: &Molecule) -> Result<(), MoleculeError> {
-        fitting(molecule, self.size.unwrap_or(usize::MAX))?.check()
+pub type Coulomb = Padded<Triangle>;
+pub type CoulombEigenvalues = Padded<Eigenvalues>;
+
+/// One form of the matrix, with zeros after it up to the length that it has for `size` atoms.
+#[derive(Serialize, Deserialize)]
+pub struct Padded<F> {
+    size: usize,
+    #[serde(skip)]
+    form: PhantomData<F>,
+}
+
+/// A way to write the matrix as a row that no order of the atoms changes.
+pub trait Form: Sync {
+    fn names(atoms: usize) -> Vec<String>;
+
+    fn values(matrix: &CoulombMatrix) -> Result<Vec<f64>, MoleculeError>;
+}
+
+pub struct Triangle;
+
+impl Form for Triangle {
+    fn names(atoms: usize) -> Vec<String> {
+        (1..=atoms)
+            .flat_map(|row| (1..=row).map(move |column| format!("cm_{row}_{column}")))
+            .collect()
     }
 
-    pub(super) fn size_for(&self, molecules: &[Molecule]) -> usize {
+    fn values(matrix: &CoulombMatrix) -> Result<Vec<f64>, MoleculeError> {
+        Ok(matrix.sorted_triangle())
+    }
+}
+
+pub struct Eigenvalues;
+
+impl Form for Eigenvalues {
+    fn names(atoms: usize) -> Vec<String> {
+        (1..=atoms).map(|rank| format!("eigenvalue_{rank}")).collect()
+    }
+
+    fn values(matrix: &CoulombMatrix) -> Result<Vec<f64>, MoleculeError> {
+        matrix.eigenvalues()
+    }
+}
+
+impl<F: Form> Descriptor for Padded<F> {
+    type Params = CoulombParams;
+
+    const TAKES_ONLY_SEEN_ELEMENTS: bool = true;
+
+    fn check(params: &CoulombParams, molecule: &Molecule) -> Result<(), MoleculeError> {
+        fitting(molecule, params.size.unwrap_or(usize::MAX))?.check()
+    }
+
+    fn layout(params: &CoulombParams, molecules: &[Molecule]) -> Self {
         let atoms = molecules.iter().filter_map(|molecule| Some(molecule.geometry?.atoms()));
-        self.size.or(atoms.max()).unwrap_or(0)
+        Self { size: params.size.or(atoms.max()).unwrap_or(0), form: PhantomData }
+    }
+
+    fn names(&self) -> Vec<String> {
+        F::names(self.size)
+    }
+
+    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError> {
+        let values = F::values(&CoulombMatrix::of(&fitting(molecule, self.size)?))?;
+        row[..values.len()].copy_from_slice(&values);
+        Ok(Gaps::new())
     }
 }
 
 /// The geometry, if it has at most `size` atoms.
-pub(super) fn fitting<'a>(
-    molecule: &Molecule<'a>,
-    size: usize,
-) -> Result<Geometry<'a>, MoleculeError> {
+fn fitting<'a>(molecule: &Molecule<'a>, size: usize) -> Result<Geometry<'a>, MoleculeError> {
     let geometry = molecule.geometry()?;
     if geometry.atoms() > size {
         return Err(MoleculeError::TooManyAtoms { atoms: geometry.atoms(), limit: size });
@@ -39,46 +97,15 @@ pub(super) fn fitting<'a>(
     Ok(geometry)
 }
 
-/// The lower triangle, row by row, of the matrix sorted by falling row norm and padded with zeros.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Coulomb {
-    size: usize,
-}
-
-impl Descriptor for Coulomb {
-    type Params = CoulombParams;
-
-    const TAKES_ONLY_SEEN_ELEMENTS: bool = true;
-
-    fn check(params: &CoulombParams, molecule: &Molecule) -> Result<(), MoleculeError> {
-        params.check(molecule)
-    }
-
-    fn layout(params: &CoulombParams, molecules: &[Molecule]) -> Self {
-        Self { size: params.size_for(molecules) }
-    }
-
-    fn names(&self) -> Vec<String> {
-        (1..=self.size)
-            .flat_map(|row| (1..=row).map(move |column| format!("cm_{row}_{column}")))
-            .collect()
-    }
-
-    fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError> {
-        let matrix = CoulombMatrix::of(&fitting(molecule, self.size)?);
-        for (cell, value) in row.iter_mut().zip(matrix.triangle(&matrix.canonical_order())) {
-            *cell = value;
-        }
-        Ok(Gaps::new())
-    }
-}
-
-pub(super) struct CoulombMatrix {
+/// The repulsions between a molecule's nuclei in hartree, with `Z^2.4 / 2` on the diagonal.
+#[derive(Clone, Debug)]
+pub struct CoulombMatrix {
     atoms: usize,
     cells: Vec<f64>,
 }
 
 impl CoulombMatrix {
+    /// Takes a checked geometry.
     pub(super) fn of(geometry: &Geometry) -> Self {
         let atoms = geometry.atoms();
         let charge = |atom: usize| f64::from(geometry.atomic_numbers[atom]);
@@ -94,6 +121,25 @@ impl CoulombMatrix {
         Self { atoms, cells }
     }
 
+    /// The lower triangle, row by row, with the atoms sorted by falling row norm.
+    pub fn sorted_triangle(&self) -> Vec<f64> {
+        let mut values = Vec::with_capacity(self.atoms * (self.atoms + 1) / 2);
+        self.triangle(&self.canonical_order()).for_each(|value| values.push(value));
+        values
+    }
+
+    /// By falling magnitude.
+    pub fn eigenvalues(&self) -> Result<Vec<f64>, MoleculeError> {
+        // In the canonical order even the rounding is the same for every order of the atoms.
+        let order = self.canonical_order();
+        let sorted = Mat::from_fn(self.atoms, self.atoms, |i, j| self.at(order[i], order[j]));
+        let mut values = sorted
+            .self_adjoint_eigenvalues(Side::Lower)
+            .map_err(|_| MoleculeError::NoEigenvalues)?;
+        values.sort_by(|a, b| b.abs().total_cmp(&a.abs()));
+        Ok(values)
+    }
+
     pub(super) fn at(&self, i: usize, j: usize) -> f64 {
         self.cells[i * self.atoms + j]
     }
@@ -104,7 +150,7 @@ impl CoulombMatrix {
 
     /// Atoms by falling row norm. Among tied orders it is the one with the largest triangle, read
     /// row by row, so the order in which the atoms were written changes nothing.
-    pub(super) fn canonical_order(&self) -> Vec<usize> {
+    fn canonical_order(&self) -> Vec<usize> {
         let norms = self.squared_norms();
         let mut by_norm: Vec<usize> = (0..self.atoms).collect();
         by_norm.sort_by(|&a, &b| norms[b].total_cmp(&norms[a]));
@@ -162,7 +208,7 @@ mod tests {
         let geometry =
             Geometry { atomic_numbers: &atomic_numbers, positions: &positions, flaw: None };
         let mut row = vec![0.0; size * (size + 1) / 2];
-        Coulomb { size }
+        Coulomb { size, form: PhantomData }
             .describe(&Molecule { geometry: Some(geometry), smiles: None }, &mut row)
             .unwrap();
         row

@@ -5,7 +5,6 @@ pub mod composition;
 mod constants;
 pub mod coulomb;
 mod descriptor;
-pub mod eigenvalues;
 pub mod element;
 mod flaws;
 mod geometry;

@@ -14,8 +14,7 @@ use super::contract::{
 use super::invalid::{self, OnInvalid};
 use crate::chem::bag_of_bonds::BagOfBonds;
 use crate::chem::composition::{Composition, CompositionParams};
-use crate::chem::coulomb::{Coulomb, CoulombParams};
-use crate::chem::eigenvalues::CoulombEigenvalues;
+use crate::chem::coulomb::{Coulomb, CoulombEigenvalues, CoulombParams};
 use crate::chem::mordred::{Mordred, MordredParams};
 use crate::chem::morgan::Morgan;
 use crate::chem::slatm::{Slatm, SlatmParams};
