@@ -6,10 +6,13 @@ use faer::{Mat, Side};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::geometry::MAX_ATOMS;
 use super::{BOHR, Descriptor, Gaps, Geometry, Molecule, MoleculeError};
 
 /// Values this close, relatively, differ by rounding alone and count as tied.
 const TIE: f64 = 1e-12;
+/// The most symmetries that a molecule can have: those of a flat ring of the most atoms.
+const MAX_SYMMETRIES: usize = 4 * MAX_ATOMS;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -194,6 +197,8 @@ impl CoulombMatrix {
             let largest = choices.iter().map(cell).fold(0.0, f64::max);
             choices.retain(|choice| cell(choice) >= largest * (1.0 - TIE));
         }
+        // Atoms so far apart that rounding hides their distances tie in every one of their orders.
+        choices.truncate(MAX_SYMMETRIES);
         choices.into_iter().map(|(order, atom)| [order, &[atom]].concat()).collect()
     }
 }
@@ -222,6 +227,12 @@ mod tests {
         for (value, expected) in row(&water, 4).into_iter().zip(expected) {
             assert!((value - expected).abs() < 1e-6, "{value} is not {expected}");
         }
+    }
+
+    #[test]
+    fn atoms_that_tie_in_every_order_are_not_tried_in_all() {
+        let scattered: Vec<_> = (0..16).map(|at| (1, [f64::from(at) * 1e200, 0.0, 0.0])).collect();
+        assert_eq!(row(&scattered, 16).iter().sum::<f64>(), 8.0);
     }
 
     #[test]

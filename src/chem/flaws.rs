@@ -1,11 +1,10 @@
 //! Coordinates that cannot be those of one whole molecule in space.
 
+use super::geometry::MAX_ATOMS;
 use super::{Geometry, perception};
 
 /// Atoms nearer than this to a carbon, in ångström, are bonded to it; heavier ones reach further.
 const BONDED: f64 = 1.7;
-/// Larger sets of atoms are not searched for bonds, since no 3D method takes them.
-const MOST_ATOMS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Flaw {
@@ -30,7 +29,8 @@ impl Flaw {
 
     /// What the atoms themselves give away, where the file does not list bonds.
     pub fn find(geometry: &Geometry, smiles: Option<&str>) -> Option<Self> {
-        if geometry.atoms() > MOST_ATOMS {
+        // No 3D method takes these, so they are not worth a search for bonds.
+        if geometry.atoms() > MAX_ATOMS {
             return None;
         }
         let numbers = geometry.atomic_numbers;

@@ -9,7 +9,7 @@ pub const BOHR: f64 = 0.529_177_210_903;
 /// Atoms nearer than this, in ångström, are one atom entered twice; the shortest bond is 0.74.
 const CLOSEST_APPROACH: f64 = 0.1;
 /// The most atoms that a 3D descriptor takes.
-const MAX_ATOMS: usize = 1000;
+pub(super) const MAX_ATOMS: usize = 1000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Geometry<'a> {
