@@ -115,6 +115,13 @@ fn an_invalid_smiles_is_named_and_shifts_no_label() {
 }
 
 #[test]
+fn a_lone_dot_is_no_molecule() {
+    let study = study("data.csv", "mordred");
+    study.write("data.csv", "id,smiles\na,CCO\nb,.\n");
+    study.try_run(&[]).refused(1, &["row 2 (id b", "no atoms"]);
+}
+
+#[test]
 fn morgan_sets_rdkits_bits() {
     let study = study("data.csv", "morgan");
     study.write("data.csv", "smiles\nCC(=O)Oc1ccccc1C(=O)O\nC[13CH2][NH3+].[Cl-]\n");
