@@ -1,6 +1,7 @@
 //! The Coulomb matrix (Rupp, Tkatchenko, Müller and von Lilienfeld 2012), in atomic units.
 
 use std::marker::PhantomData;
+use std::ops::Index;
 
 use faer::{Mat, Side};
 use schemars::JsonSchema;
@@ -107,7 +108,26 @@ pub struct CoulombMatrix {
     cells: Vec<f64>,
 }
 
+/// By two atoms' places in the geometry, counted from 0.
+impl Index<(usize, usize)> for CoulombMatrix {
+    type Output = f64;
+
+    fn index(&self, (i, j): (usize, usize)) -> &f64 {
+        &self.cells[i * self.atoms..][..self.atoms][j]
+    }
+}
+
 impl CoulombMatrix {
+    /// Fails for a geometry that [`Geometry::check`] refuses.
+    pub fn new(geometry: &Geometry) -> Result<Self, MoleculeError> {
+        geometry.check().map(|()| Self::of(geometry))
+    }
+
+    /// The number of rows, and of columns.
+    pub fn atoms(&self) -> usize {
+        self.atoms
+    }
+
     /// Takes a checked geometry.
     pub(super) fn of(geometry: &Geometry) -> Self {
         let atoms = geometry.atoms();
@@ -210,8 +230,7 @@ mod tests {
 
     fn row(atoms: &[(u8, [f64; 3])], size: usize) -> Vec<f64> {
         let (atomic_numbers, positions): (Vec<u8>, Vec<[f64; 3]>) = atoms.iter().copied().unzip();
-        let geometry =
-            Geometry { atomic_numbers: &atomic_numbers, positions: &positions, flaw: None };
+        let geometry = Geometry::new(&atomic_numbers, &positions);
         let mut row = vec![0.0; size * (size + 1) / 2];
         Coulomb { size, form: PhantomData }
             .describe(&Molecule { geometry: Some(geometry), smiles: None }, &mut row)
@@ -226,6 +245,20 @@ mod tests {
         let expected = [73.516695, 4.409810, 0.5, 4.407658, 0.348558, 0.5, 0.0, 0.0, 0.0, 0.0];
         for (value, expected) in row(&water, 4).into_iter().zip(expected) {
             assert!((value - expected).abs() < 1e-6, "{value} is not {expected}");
+        }
+    }
+
+    #[test]
+    fn what_is_not_a_geometry_is_refused() {
+        for (geometry, cause) in [
+            (Geometry::new(&[], &[]), "no atoms"),
+            (Geometry::new(&[1, 1], &[[0.0; 3]]), "one position"),
+            (Geometry::new(&[0], &[[0.0; 3]]), "atomic number"),
+            (Geometry::new(&[1], &[[f64::NAN; 3]]), "finite"),
+            (Geometry::new(&[1, 1], &[[0.0; 3]; 2]), "one place"),
+        ] {
+            let error = CoulombMatrix::new(&geometry).unwrap_err();
+            assert!(error.to_string().contains(cause), "{error}");
         }
     }
 

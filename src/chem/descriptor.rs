@@ -49,6 +49,8 @@ pub enum MoleculeError {
     Smiles { smiles: String, cause: String },
     #[error(transparent)]
     Flawed(#[from] Flaw),
+    #[error("its geometry is not valid: {cause}")]
+    Malformed { cause: &'static str },
     #[error("atoms {first} and {second} are in one place")]
     Overlap { first: usize, second: usize },
     #[error("it has {atoms} atoms, and there is room for {limit}")]

@@ -13,6 +13,11 @@ const SYMBOLS: [&str; 118] = [
     "Rf", "Db", "Sg", "Bh", "Hs", "Mt", "Ds", "Rg", "Cn", "Nh", "Fl", "Mc", "Lv", "Ts", "Og",
 ];
 
+pub fn exists(atomic_number: u8) -> bool {
+    (1..=SYMBOLS.len()).contains(&atomic_number.into())
+}
+
+/// `*` for what is no element.
 pub fn symbol(atomic_number: u8) -> &'static str {
     SYMBOLS.get(usize::from(atomic_number).wrapping_sub(1)).unwrap_or(&"*")
 }
@@ -21,7 +26,7 @@ pub fn symbol(atomic_number: u8) -> &'static str {
 pub fn parse(text: &str) -> Option<u8> {
     match SYMBOLS.iter().position(|symbol| symbol.eq_ignore_ascii_case(text)) {
         Some(index) => Some(index as u8 + 1),
-        None => text.parse().ok().filter(|&number| (1..=SYMBOLS.len() as u8).contains(&number)),
+        None => text.parse().ok().filter(|&number| exists(number)),
     }
 }
 

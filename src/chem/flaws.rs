@@ -6,6 +6,7 @@ use super::{Geometry, perception};
 /// Atoms nearer than this to a carbon, in ångström, are bonded to it; heavier ones reach further.
 const BONDED: f64 = 1.7;
 
+/// Why methods that use distances refuse a geometry. Tables store the numbers, and 0 for none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Flaw {
     #[error("it is a periodic cell, and this method describes single molecules")]
@@ -21,14 +22,14 @@ pub enum Flaw {
 }
 
 impl Flaw {
-    pub fn from_code(code: u8) -> Option<Self> {
+    pub(crate) fn from_code(code: u8) -> Option<Self> {
         [Self::Periodic, Self::Drawing, Self::MissingHydrogens]
             .into_iter()
             .find(|&flaw| flaw as u8 == code)
     }
 
     /// What the atoms themselves give away, where the file does not list bonds.
-    pub fn find(geometry: &Geometry, smiles: Option<&str>) -> Option<Self> {
+    pub(crate) fn find(geometry: &Geometry, smiles: Option<&str>) -> Option<Self> {
         // No 3D method takes these, so they are not worth a search for bonds.
         if geometry.atoms() > MAX_ATOMS {
             return None;
@@ -96,10 +97,7 @@ mod tests {
 
     fn find(atoms: &[(u8, [f64; 3])], smiles: Option<&str>) -> Option<Flaw> {
         let (numbers, positions): (Vec<_>, Vec<_>) = atoms.iter().copied().unzip();
-        Flaw::find(
-            &Geometry { atomic_numbers: &numbers, positions: &positions, flaw: None },
-            smiles,
-        )
+        Flaw::find(&Geometry::new(&numbers, &positions), smiles)
     }
 
     #[test]

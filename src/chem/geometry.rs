@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Flaw, MoleculeError};
+use super::{Flaw, MoleculeError, element};
 
 /// The Bohr radius in ångström (CODATA 2018).
 pub const BOHR: f64 = 0.529_177_210_903;
@@ -11,21 +11,28 @@ const CLOSEST_APPROACH: f64 = 0.1;
 /// The most atoms that a 3D descriptor takes.
 pub(super) const MAX_ATOMS: usize = 1000;
 
+/// The atoms of one molecule, hydrogens included, and where they are.
 #[derive(Clone, Copy, Debug)]
 pub struct Geometry<'a> {
     pub atomic_numbers: &'a [u8],
     /// In ångström.
     pub positions: &'a [[f64; 3]],
+    /// What `load` found wrong with it.
     pub flaw: Option<Flaw>,
 }
 
-impl Geometry<'_> {
+impl<'a> Geometry<'a> {
+    /// Takes a position in ångström for each atom.
+    pub fn new(atomic_numbers: &'a [u8], positions: &'a [[f64; 3]]) -> Self {
+        Self { atomic_numbers, positions, flaw: None }
+    }
+
     pub fn atoms(&self) -> usize {
         self.atomic_numbers.len()
     }
 
     /// The number of atoms of each atomic number that occurs.
-    pub fn element_counts(&self) -> BTreeMap<u8, usize> {
+    pub(crate) fn element_counts(&self) -> BTreeMap<u8, usize> {
         let mut counts = BTreeMap::new();
         self.atomic_numbers.iter().for_each(|&number| *counts.entry(number).or_default() += 1);
         counts
@@ -42,6 +49,9 @@ impl Geometry<'_> {
         if let Some(flaw) = self.flaw {
             return Err(flaw.into());
         }
+        if let Some(cause) = self.malformation() {
+            return Err(MoleculeError::Malformed { cause });
+        }
         if self.atoms() > MAX_ATOMS {
             return Err(MoleculeError::TooManyAtoms { atoms: self.atoms(), limit: MAX_ATOMS });
         }
@@ -52,6 +62,21 @@ impl Geometry<'_> {
                 Err(MoleculeError::Overlap { first: first + 1, second: second + 1 })
             }
             None => Ok(()),
+        }
+    }
+
+    /// Why the two lists are not a set of atoms at all.
+    pub(crate) fn malformation(&self) -> Option<&'static str> {
+        if self.atoms() == 0 {
+            Some("it has no atoms")
+        } else if self.positions.len() != self.atoms() {
+            Some("it does not have one position for each atom")
+        } else if !self.atomic_numbers.iter().all(|&number| element::exists(number)) {
+            Some("an atomic number is that of no element")
+        } else if !self.positions.as_flattened().iter().all(|value| value.is_finite()) {
+            Some("a coordinate is not finite")
+        } else {
+            None
         }
     }
 }

@@ -26,7 +26,7 @@ pub enum AtomOrder {
 
 impl Fragments {
     /// The largest fragment has the most atoms other than hydrogen, and then the most mass.
-    pub fn keep(self, graph: Graph) -> Graph {
+    pub(super) fn keep(self, graph: Graph) -> Graph {
         if self == Self::All {
             return graph;
         }
@@ -49,7 +49,7 @@ impl Fragments {
 }
 
 impl AtomOrder {
-    pub fn arrange(self, graph: Graph) -> Graph {
+    pub(super) fn arrange(self, graph: Graph) -> Graph {
         match self {
             Self::AsWritten => graph,
             Self::Canonical => {

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use moldag::chem::{AtomOrder, Fragments, Mordred};
 use moldag::table::RecordBatch;
 
 use crate::study::{NOTHING, Study, names, numbers, repository, texts};
@@ -65,6 +66,21 @@ fn fragments_have_no_distance_unless_the_largest_is_kept() {
     let largest = study.export("features", &["features.fragments=largest"]);
     assert_eq!(numbers(&largest, "WPath")[..2], [18.0, 18.0]);
     assert!(rows(&largest)[0] == rows(&whole)[1]);
+}
+
+#[test]
+fn the_library_gives_the_rows_of_the_stage() {
+    let study = study("salts.csv", "mordred");
+    let table =
+        study.export("features", &["features.fragments=largest", "features.atom_order=as-written"]);
+    let mordred =
+        Mordred::all().with_fragments(Fragments::Largest).with_atom_order(AtomOrder::AsWritten);
+    for (row, smiles) in texts(&study.export("molecules", &[]), "smiles").iter().enumerate() {
+        for (name, ours) in mordred.values(smiles).unwrap().iter() {
+            let stages = numbers(&table, name)[row];
+            assert!(ours == stages || (ours.is_nan() && stages.is_nan()), "{name} of {smiles}");
+        }
+    }
 }
 
 #[test]

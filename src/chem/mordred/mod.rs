@@ -11,7 +11,10 @@ mod longest_paths;
 mod matrices;
 #[cfg(test)]
 mod tests;
+mod values;
 mod weights;
+
+use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,6 +25,7 @@ use super::{Descriptor, Gaps, Molecule, MoleculeError, perception};
 use crate::wording::{excerpt, suggest};
 use analysis::Analysis;
 use families::Family;
+pub use values::MordredValues;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -35,13 +39,21 @@ pub struct MordredParams {
     pub fragments: Fragments,
 }
 
+/// A name that is not one of Mordred's families.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error(
+    "`{}` is not a family of descriptors; {}",
+    excerpt(.0),
+    suggest(.0, Family::ALL.iter().map(|family| family.name()))
+)]
+pub struct UnknownFamily(String);
+
 impl MordredParams {
     /// Spells and orders `families` in the one way, or says which name is not a family.
-    pub fn settle(&mut self) -> Result<(), String> {
+    pub fn settle(&mut self) -> Result<(), UnknownFamily> {
         let mut names = self.families.iter().flatten();
         if let Some(unknown) = names.find(|name| Family::named(name).is_none()) {
-            let hint = suggest(unknown, Family::ALL.iter().map(|family| family.name()));
-            return Err(format!("`{}` is not a family of descriptors; {hint}", excerpt(unknown)));
+            return Err(UnknownFamily(unknown.clone()));
         }
         let chosen: Vec<String> = self.chosen().map(|family| family.name().into()).collect();
         self.families = (chosen.len() < Family::ALL.len()).then_some(chosen);
@@ -56,20 +68,60 @@ impl MordredParams {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+/// A choice of Mordred's two-dimensional descriptors. One value serves any number of threads.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Mordred {
     families: Vec<Family>,
     /// The number of columns of each.
     widths: Vec<usize>,
     atom_order: AtomOrder,
     fragments: Fragments,
+    /// Shared by the values of all molecules.
+    #[serde(skip)]
+    shared_names: OnceLock<Arc<[String]>>,
 }
 
 impl Mordred {
-    pub fn new(params: &MordredParams) -> Self {
+    /// All 1,613.
+    pub fn all() -> Self {
+        Self::new(&MordredParams::default())
+    }
+
+    /// Those of some families, which are named as Mordred's modules are, such as `RingCount`.
+    pub fn families(
+        names: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<Self, UnknownFamily> {
+        let families = Some(names.into_iter().map(Into::into).collect());
+        let mut params = MordredParams { families, ..MordredParams::default() };
+        params.settle()?;
+        Ok(Self::new(&params))
+    }
+
+    /// By default every spelling of a molecule gives the same values. [`AtomOrder::AsWritten`] gives
+    /// Mordred's own for the spelling at hand.
+    pub fn with_atom_order(self, atom_order: AtomOrder) -> Self {
+        Self { atom_order, ..self }
+    }
+
+    /// By default a salt or mixture is described whole.
+    pub fn with_fragments(self, fragments: Fragments) -> Self {
+        Self { fragments, ..self }
+    }
+
+    /// The row that `featurize` gives this molecule.
+    pub fn values(&self, smiles: &str) -> Result<MordredValues, MoleculeError> {
+        let names = self.shared_names.get_or_init(|| self.names().into()).clone();
+        let mut values = vec![0.0; names.len()];
+        let gaps =
+            self.describe(&Molecule { geometry: None, smiles: Some(smiles) }, &mut values)?;
+        Ok(MordredValues { names, values, gaps })
+    }
+
+    fn new(params: &MordredParams) -> Self {
         let families: Vec<Family> = params.chosen().collect();
         let widths = families.iter().map(|family| family.names().len()).collect();
-        Self { families, widths, atom_order: params.atom_order, fragments: params.fragments }
+        let MordredParams { atom_order, fragments, .. } = *params;
+        Self { families, widths, atom_order, fragments, shared_names: OnceLock::new() }
     }
 }
 

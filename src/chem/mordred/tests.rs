@@ -7,20 +7,13 @@ use crate::learn::random::{Rng, Seed};
 
 type Row = HashMap<String, f64>;
 
-fn values(descriptor: &Mordred, smiles: &str) -> (Vec<f64>, Gaps) {
-    let mut row = vec![0.0; descriptor.widths.iter().sum()];
-    let molecule = Molecule { geometry: None, smiles: Some(smiles) };
-    let gaps = descriptor.describe(&molecule, &mut row).unwrap();
-    (row, gaps)
-}
-
 fn describe(smiles: &str) -> Row {
-    let all = Mordred::new(&MordredParams::default());
-    all.names().into_iter().zip(values(&all, smiles).0).collect()
+    let values = Mordred::all().values(smiles).unwrap();
+    values.iter().map(|(name, value)| (name.into(), value)).collect()
 }
 
-fn bits(values: &[f64]) -> Vec<u64> {
-    values.iter().map(|value| value.to_bits()).collect()
+fn bits(descriptor: &Mordred, smiles: &str) -> Vec<u64> {
+    descriptor.values(smiles).unwrap().as_slice().iter().map(|value| value.to_bits()).collect()
 }
 
 /// Valid molecules, made by joining random pieces and closing random rings.
@@ -105,38 +98,32 @@ fn subgraphs_and_paths_equal_those_of_trying_every_set_of_bonds() {
 
 #[test]
 fn every_spelling_gives_the_same_bits() {
-    let all = Mordred::new(&MordredParams::default());
+    let all = Mordred::all();
     for (seed, smiles) in (1..).zip(random_molecules(300, 14)) {
         let other = perception::respelled(&smiles, seed).unwrap();
-        assert!(
-            bits(&values(&all, &smiles).0) == bits(&values(&all, &other).0),
-            "{smiles} {other}"
-        );
+        assert!(bits(&all, &smiles) == bits(&all, &other), "{smiles} {other}");
     }
 }
 
 #[test]
 fn crippen_types_equal_those_of_matching_the_patterns() {
-    let params = MordredParams { families: Some(vec!["slogp".into()]), ..Default::default() };
-    let descriptor = Mordred::new(&params);
+    let descriptor = Mordred::families(["slogp"]).unwrap();
     for smiles in random_molecules(1000, 10) {
-        let (ours, theirs) =
-            (values(&descriptor, &smiles).0, perception::crippen(&smiles).unwrap());
-        assert!((ours[0] - theirs.0).abs() + (ours[1] - theirs.1).abs() < 1e-9, "{smiles}");
+        let ours = descriptor.values(&smiles).unwrap();
+        let (log_p, refractivity) = perception::crippen(&smiles).unwrap();
+        let error = (ours["SLogP"] - log_p).abs() + (ours["SMR"] - refractivity).abs();
+        assert!(error < 1e-9, "{smiles}");
     }
 }
 
 #[test]
 fn a_family_alone_gives_the_same_bits_as_among_all() {
-    let all = Mordred::new(&MordredParams::default());
-    let alone = |family: &Family| {
-        let families = Some(vec![family.name().into()]);
-        Mordred::new(&MordredParams { families, ..Default::default() })
-    };
+    let all = Mordred::all();
+    let alone = |family: &Family| Mordred::families([family.name()]).unwrap();
     let each: Vec<Mordred> = Family::ALL.iter().map(alone).collect();
     for smiles in random_molecules(20, 14) {
-        let apart: Vec<f64> = each.iter().flat_map(|one| values(one, &smiles).0).collect();
-        assert!(bits(&apart) == bits(&values(&all, &smiles).0), "{smiles}");
+        let apart: Vec<u64> = each.iter().flat_map(|one| bits(one, &smiles)).collect();
+        assert!(apart == bits(&all, &smiles), "{smiles}");
     }
 }
 
@@ -150,9 +137,7 @@ fn a_property_that_all_atoms_share_has_no_autocorrelation() {
 #[test]
 fn a_long_chain_has_every_descriptor_that_needs_a_search() {
     let peptide = "N".to_string() + &"C(Cc1ccccc1)C(=O)N".repeat(46);
-    let all = Mordred::new(&MordredParams::default());
-    let (values, gaps) = values(&all, &peptide);
-    let row: Row = all.names().into_iter().zip(values).collect();
-    assert_eq!((row["nHeavyAtom"], gaps), (507.0, Gaps::new()));
+    let row = Mordred::all().values(&peptide).unwrap();
+    assert_eq!((row["nHeavyAtom"], row.gaps()), (507.0, &[][..]));
     assert!(["DetourIndex", "MID", "Xp-7d", "VR1_A"].iter().all(|&name| row[name] > 0.0));
 }

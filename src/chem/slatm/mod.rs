@@ -299,8 +299,7 @@ mod tests {
             let atomic_numbers: Vec<u8> = (0..9).map(|_| [1, 1, 6, 8][rng.usize(..4)]).collect();
             let positions: Vec<[f64; 3]> =
                 (0..9).map(|atom| [f64::from(atom) * 0.7, 2.0 * rng.f64(), rng.f64()]).collect();
-            let geometry =
-                Geometry { atomic_numbers: &atomic_numbers, positions: &positions, flaw: None };
+            let geometry = Geometry::new(&atomic_numbers, &positions);
             let molecule = Molecule { geometry: Some(geometry), smiles: None };
             let layout = Slatm::layout(&SlatmParams::default(), &[molecule]);
             let expected = plain(&layout, &geometry);

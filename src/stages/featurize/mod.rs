@@ -90,9 +90,10 @@ impl Kind for Featurize {
 
     fn settle(&mut self) -> Result<(), BadParameter> {
         let fault = match &mut self.method {
-            Method::Mordred(params) => {
-                params.settle().err().map(|message| BadParameter { key: "families", message })
-            }
+            Method::Mordred(params) => params
+                .settle()
+                .err()
+                .map(|error| BadParameter { key: "families", message: error.to_string() }),
             Method::Composition(params) => params.bad_element().map(|symbol| BadParameter {
                 key: "elements",
                 message: format!(
