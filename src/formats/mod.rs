@@ -1,6 +1,7 @@
 //! A file a format. Readers take bytes and know nothing of stages.
 
 pub mod archive;
+mod atoms;
 pub mod csv;
 mod fields;
 mod mat;
@@ -20,8 +21,6 @@ use serde::{Deserialize, Serialize};
 use crate::listing::{MAX_BYTES, MAX_MEMBERS};
 pub use sheet::{Place, Rejection, Sheet};
 
-/// The most atoms in one record.
-const MAX_ATOMS: usize = 100_000;
 /// The most columns in a table.
 const MAX_COLUMNS: usize = 100_000;
 

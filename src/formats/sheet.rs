@@ -1,5 +1,6 @@
 //! What every reader gives.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -36,6 +37,16 @@ impl Sheet {
     /// The place of the record that comes next.
     pub(super) fn next_place(&self, line: usize) -> Place {
         Place { record: self.records() + 1, line: Some(line), member: None }
+    }
+
+    /// Counts a good record, which starts at this line.
+    pub(super) fn accept(&mut self, line: usize) {
+        self.places.push(self.next_place(line));
+    }
+
+    /// Counts a bad record, whose fault is at this line.
+    pub(super) fn reject(&mut self, line: usize, reason: String) {
+        self.rejected.push(Rejection { place: self.next_place(line), reason });
     }
 
     fn all_places(&mut self) -> impl Iterator<Item = &mut Place> {
@@ -75,7 +86,7 @@ impl Sheet {
             }
         }
         let names = tables.iter().flat_map(table::named_columns).map(|(name, _)| name);
-        check_size(all.places.len(), names.collect::<std::collections::HashSet<_>>().len())?;
+        check_size(all.places.len(), names.collect::<HashSet<_>>().len())?;
         let stacked = table::stack(&tables).map_err(|_| FormatError::TooLarge)?;
         all.columns =
             table::named_columns(&stacked).map(|(name, values)| (name.into(), values)).collect();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::builder::StringBuilder;
 
-use super::{Rejection, Sheet};
+use super::Sheet;
 use crate::table::ArrayRef;
 use crate::wording::{count, excerpt};
 
@@ -30,13 +30,12 @@ pub(super) fn read(text: &str) -> Sheet {
         header.names.iter().map(|_| StringBuilder::new()).collect();
     let (mut cells, mut extended, mut cut_short) = (Vec::new(), 0, 0);
     for (number, line) in lines.filter(|(_, line)| !is_comment(line)) {
-        let place = sheet.next_place(number);
         match header.split(line, &mut cells) {
-            Err(reason) => sheet.rejected.push(Rejection { place, reason }),
+            Err(reason) => sheet.reject(number, reason),
             Ok(has_extension) => {
                 extended += usize::from(has_extension);
                 cut_short += usize::from(cells.len() > columns.len());
-                sheet.places.push(place);
+                sheet.accept(number);
                 for (index, column) in columns.iter_mut().enumerate() {
                     column.append_option(cells.get(index).filter(|cell| !cell.is_empty()));
                 }

@@ -4,11 +4,13 @@ mod molfile;
 mod smiles;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
+use arrow_array::StringArray;
 use rayon::prelude::*;
 
 use super::fields::{Fields, repeated};
-use super::{FormatError, Place, Rejection, Sheet};
+use super::{FormatError, Sheet};
 use crate::chem::{Flaw, Geometry};
 use crate::table::{self, GeometryList};
 use crate::wording::excerpt;
@@ -41,7 +43,6 @@ pub fn read(text: &str) -> Result<Sheet, FormatError> {
         let parsed: Vec<_> =
             batch.into_par_iter().map(|(line, text)| (line, parse(text))).collect();
         for (line, record) in parsed {
-            let place = sheet.next_place(line);
             match record {
                 Ok(record) => {
                     geometries.push(Geometry {
@@ -52,19 +53,14 @@ pub fn read(text: &str) -> Result<Sheet, FormatError> {
                     fields.add_row(&record.fields)?;
                     titles.push(Some(record.title).filter(|title| !title.is_empty()));
                     smiles.push(record.smiles);
-                    sheet.places.push(place);
+                    sheet.accept(line);
                 }
-                Err((offset, reason)) => sheet.rejected.push(Rejection {
-                    place: Place { line: Some(line + offset), ..place },
-                    reason,
-                }),
+                Err((offset, reason)) => sheet.reject(line + offset, reason),
             }
         }
     }
     if titles.iter().any(Option::is_some) {
-        sheet
-            .columns
-            .push(("title".into(), std::sync::Arc::new(arrow_array::StringArray::from(titles))));
+        sheet.columns.push(("title".into(), Arc::new(StringArray::from(titles))));
         sheet.names = Some("title".into());
     }
     sheet.columns.push(("smiles".into(), table::texts(smiles)));
@@ -106,25 +102,29 @@ fn parse(text: &str) -> Result<Record<'_>, Fault> {
     let molfile = Molfile::parse(&lines[counts..end]).map_err(from(counts))?;
     let header = |back: usize| counts.checked_sub(back).map_or("", |line| lines[line]);
     let (smiles, implied) = smiles::write(&molfile);
-    // Programs that guess bonds from distances leave some hydrogens unattached.
-    let mut is_loose: Vec<bool> = molfile.atoms.iter().map(|atom| atom.number == 1).collect();
-    molfile.bonds.iter().flat_map(|bond| bond.ends).for_each(|atom| is_loose[atom] = false);
-    let is_flat =
-        molfile.atoms.iter().all(|atom| atom.position[2] == 0.0) && molfile.atoms.len() > 1;
-    let is_stripped = implied > is_loose.iter().filter(|&&loose| loose).count();
-    let flaw = if is_flat && (is_stripped || header(2).get(20..22) == Some("2D")) {
-        Some(Flaw::Drawing)
-    } else {
-        is_stripped.then_some(Flaw::MissingHydrogens)
-    };
     Ok(Record {
         title: header(3).trim(),
         numbers: molfile.atoms.iter().map(|atom| atom.number).collect(),
         positions: molfile.atoms.iter().map(|atom| atom.position).collect(),
-        flaw,
+        flaw: flaw(&molfile, implied, header(2).get(20..22) == Some("2D")),
         smiles,
         fields: data_fields(&lines[end + 1..]).map_err(from(end + 1))?,
     })
+}
+
+/// What keeps a record's coordinates from being a geometry, given the hydrogens that its bonds imply.
+fn flaw(molfile: &Molfile, implied: usize, says_2d: bool) -> Option<Flaw> {
+    let Molfile { atoms, bonds } = molfile;
+    // Programs that guess bonds from distances leave some hydrogens unattached.
+    let mut is_loose: Vec<bool> = atoms.iter().map(|atom| atom.number == 1).collect();
+    bonds.iter().flat_map(|bond| bond.ends).for_each(|atom| is_loose[atom] = false);
+    let is_stripped = implied > is_loose.iter().filter(|&&loose| loose).count();
+    let is_flat = atoms.len() > 1 && atoms.iter().all(|atom| atom.position[2] == 0.0);
+    if is_flat && (is_stripped || says_2d) {
+        Some(Flaw::Drawing)
+    } else {
+        is_stripped.then_some(Flaw::MissingHydrogens)
+    }
 }
 
 fn is_end(line: &str) -> bool {

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::str::FromStr;
 
 use super::Fault;
-use crate::chem::element;
-use crate::formats::MAX_ATOMS;
+use crate::formats::atoms::{MAX_ATOMS, atomic_number, position};
 use crate::wording::excerpt;
 
 #[derive(Default)]
@@ -185,15 +184,13 @@ impl Molfile {
 }
 
 impl Atom {
-    fn new(symbol: &str, position: [&str; 3]) -> Result<Self, String> {
+    fn new(symbol: &str, coordinates: [&str; 3]) -> Result<Self, String> {
         let (number, isotope) = match symbol {
-            "D" => (Some(1), Some(2)),
-            "T" => (Some(1), Some(3)),
-            _ => (element::parse(symbol), None),
+            "D" => (1, Some(2)),
+            "T" => (1, Some(3)),
+            _ => (atomic_number(symbol)?, None),
         };
-        let number = number.ok_or_else(|| format!("\"{}\" is not an element", excerpt(symbol)))?;
-        let [x, y, z] = position.map(|text| crate::formats::xyz::coordinate(text.trim()));
-        Ok(Self { number, position: [x?, y?, z?], isotope, ..Self::default() })
+        Ok(Self { number, position: position(coordinates)?, isotope, ..Self::default() })
     }
 
     /// `None` if the value of a known key is no number.

@@ -5,9 +5,10 @@ mod qm9;
 
 use std::iter::Peekable;
 
+use super::atoms::{MAX_ATOMS, atomic_number, position};
 use super::fields::Fields;
-use super::{FormatError, MAX_ATOMS, Place, Rejection, Sheet};
-use crate::chem::{Flaw, Geometry, element};
+use super::{FormatError, Sheet};
+use crate::chem::{Flaw, Geometry};
 use crate::table::GeometryList;
 use crate::wording::excerpt;
 use comment::{AtomColumns, Comment};
@@ -27,7 +28,6 @@ pub fn read(text: &str) -> Result<Sheet, FormatError> {
     let (mut geometries, mut keys, mut atoms) =
         (GeometryList::default(), Fields::default(), Atoms::default());
     while let Some(first) = lines.find(|(_, line)| !line.trim().is_empty()) {
-        let place = sheet.next_place(first.0);
         match read_frame(first, &mut lines, &mut atoms) {
             Ok(comment) => {
                 keys.add_row(&comment.pairs)?;
@@ -37,12 +37,10 @@ pub fn read(text: &str) -> Result<Sheet, FormatError> {
                     positions: &atoms.positions,
                     flaw,
                 });
-                sheet.places.push(place);
+                sheet.accept(first.0);
             }
             Err((line, reason)) => {
-                sheet
-                    .rejected
-                    .push(Rejection { place: Place { line: Some(line), ..place }, reason });
+                sheet.reject(line, reason);
                 while lines.next_if(|(_, line)| atom_count(line).is_none()).is_some() {}
             }
         }
@@ -119,24 +117,13 @@ fn read_atom(fields: &[&str], columns: AtomColumns) -> Result<(u8, [f64; 3]), St
             excerpt(&fields.join(" "))
         ));
     };
-    let atomic_number = element::parse(symbol)
-        .ok_or_else(|| format!("\"{}\" is not an element", excerpt(symbol)))?;
-    Ok((atomic_number, [coordinate(x)?, coordinate(y)?, coordinate(z)?]))
-}
-
-pub(super) fn coordinate(text: &str) -> Result<f64, String> {
-    // Mathematica writes an exponent as `*^`, and Fortran as `D`.
-    let parsed = fast_float2::parse(text)
-        .or_else(|_| fast_float2::parse(text.replace("*^", "e").replace(['D', 'd'], "e")));
-    parsed
-        .ok()
-        .filter(|value: &f64| value.is_finite())
-        .ok_or_else(|| format!("the coordinate \"{}\" is not a number", excerpt(text)))
+    Ok((atomic_number(symbol)?, position([x, y, z])?))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::formats::Place;
     use crate::table::Structures;
 
     const GOOD: &str = "1\ny=1\nH 0 0 0\n";
