@@ -104,7 +104,7 @@ impl Format {
             Self::Xyz | Self::Extxyz => xyz::read(&text::lines(&bytes)?),
             Self::Sdf => sdf::read(&text::lines(&bytes)?),
             Self::Csv | Self::Tsv => csv::read(&text::lines(&bytes)?, layout.columns),
-            Self::Smi => Ok(smi::read(&text::lines(&bytes)?)),
+            Self::Smi => smi::read(&text::lines(&bytes)?),
             Self::Xlsx => xlsx::read(bytes, layout),
             Self::Parquet => parquet::read(bytes),
             Self::Mat => mat::read(&bytes),

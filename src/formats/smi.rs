@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use arrow_array::builder::StringBuilder;
 
-use super::Sheet;
+use super::fields::check_size;
+use super::{FormatError, Sheet};
 use crate::table::ArrayRef;
 use crate::wording::{count, excerpt};
 
-pub(super) fn read(text: &str) -> Sheet {
+pub(super) fn read(text: &str) -> Result<Sheet, FormatError> {
     let lines = (1..).zip(text.split('\n'));
     let mut lines = lines.filter(|(_, line)| !line.trim().is_empty()).peekable();
     let mut header = None;
@@ -24,10 +25,11 @@ pub(super) fn read(text: &str) -> Sheet {
         lines.next();
     }
     let header = header.unwrap_or_default();
+    check_size(0, header.names.len())?;
 
     let mut sheet = Sheet::default();
     let mut columns: Vec<StringBuilder> =
-        header.names.iter().map(|_| StringBuilder::new()).collect();
+        header.names.iter().map(|_| StringBuilder::with_capacity(0, 0)).collect();
     let (mut cells, mut extended, mut cut_short) = (Vec::new(), 0, 0);
     for (number, line) in lines.filter(|(_, line)| !is_comment(line)) {
         match header.split(line, &mut cells) {
@@ -36,6 +38,7 @@ pub(super) fn read(text: &str) -> Sheet {
                 extended += usize::from(has_extension);
                 cut_short += usize::from(cells.len() > columns.len());
                 sheet.accept(number);
+                check_size(sheet.places.len(), columns.len())?;
                 for (index, column) in columns.iter_mut().enumerate() {
                     column.append_option(cells.get(index).filter(|cell| !cell.is_empty()));
                 }
@@ -65,7 +68,7 @@ pub(super) fn read(text: &str) -> Sheet {
         sheet.columns.push((name, column));
     }
     sheet.smiles = Some(header.names[header.smiles].into());
-    sheet
+    Ok(sheet)
 }
 
 /// No SMILES starts with either.
@@ -188,7 +191,7 @@ mod tests {
 
     /// The columns' names and then each row, with | between cells.
     fn rows(text: &str) -> Vec<String> {
-        let sheet = read(text);
+        let sheet = read(text).unwrap();
         assert!(sheet.rejected.is_empty(), "{:?}", sheet.rejected);
         let line = |row: Option<usize>| {
             let cells = sheet.columns.iter().map(|(name, column)| {
@@ -228,14 +231,20 @@ mod tests {
             rows("ID\tIsomeric SMILES\tlog S\ty\na b\tCCO |r|\t\t2\n\tC\t3\n"),
             ["id|isomeric smiles|log s|y", "a b|CCO||2", "|C|3|"]
         );
-        assert_eq!(read("SMILES logS\nCCO 1\n").names, None);
+        assert_eq!(read("SMILES logS\nCCO 1\n").unwrap().names, None);
     }
 
     #[test]
     fn what_cannot_be_placed_is_rejected_or_noted() {
-        let sheet = read("SMILES Name y\nC a 1\n\nCC b c 2\nCCC 3\nN |r d 4\nO,e,5\n");
+        let sheet = read("SMILES Name y\nC a 1\n\nCC b c 2\nCCC 3\nN |r d 4\nO,e,5\n").unwrap();
         let lines: Vec<_> = sheet.rejected.iter().filter_map(|bad| bad.place.line).collect();
         assert_eq!((sheet.places.len(), lines), (1, vec![4, 5, 6, 7]));
-        assert!(read("C\ta\t1\n").notes[0].contains("after the name"));
+        assert!(read("C\ta\t1\n").unwrap().notes[0].contains("after the name"));
+    }
+
+    #[test]
+    fn a_header_has_the_limit_of_other_tables() {
+        let text = format!("SMILES{}\nC\n", " y".repeat(crate::formats::MAX_COLUMNS));
+        assert!(matches!(read(&text), Err(FormatError::TooWide)));
     }
 }
