@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::Fault;
 use crate::formats::atoms::{MAX_ATOMS, atomic_number, position};
-use crate::wording::excerpt;
+use crate::wording::{count, excerpt};
 
 #[derive(Default)]
 pub struct Atom {
@@ -111,59 +111,40 @@ impl Molfile {
     }
 
     fn read_v3000(&mut self, lines: &[&str]) -> Result<(), Fault> {
-        let (mut entry, mut block, mut counts) = (String::new(), String::new(), None);
+        let (mut block, mut stated, mut bond_entries) = (String::new(), None, 0);
         let mut indices: HashMap<String, usize> = HashMap::new();
-        for (offset, line) in lines.iter().enumerate() {
-            let Some((_, rest)) = line.trim_end().split_once("V30 ") else { continue };
-            entry.push_str(rest);
-            if entry.ends_with('-') {
-                entry.pop();
-                continue;
-            }
-            let words: Vec<&str> = entry.split_whitespace().collect();
-            let result = match (block.as_str(), &words[..]) {
+        for (offset, entry) in v3000_entries(lines) {
+            let at_line = |reason| (offset, reason);
+            match (block.as_str(), &entry.split_whitespace().collect::<Vec<_>>()[..]) {
                 (_, ["END", "CTAB"]) => break,
-                (_, ["BEGIN" | "END", name, ..]) => {
-                    block = if words[0] == "END" { String::new() } else { name.to_string() };
-                    Ok(())
-                }
+                (_, ["BEGIN", name, ..]) => block = name.to_string(),
+                (_, ["END", _, ..]) => block.clear(),
                 (_, ["COUNTS", atoms, bonds, ..]) => {
-                    counts = atoms.parse::<usize>().ok().zip(bonds.parse::<usize>().ok());
-                    Ok(())
+                    stated = atoms.parse().ok().zip(bonds.parse().ok());
                 }
                 ("ATOM", _) if self.atoms.len() == MAX_ATOMS => {
-                    Err(format!("it has more than {MAX_ATOMS} atoms"))
+                    return Err(at_line(format!("it has more than {MAX_ATOMS} atoms")));
                 }
-                ("ATOM", [index, symbol, x, y, z, rest @ ..]) => Atom::new(symbol, [x, y, z])
-                    .and_then(|mut atom| {
-                        for (key, value) in rest.iter().filter_map(|word| word.split_once('=')) {
-                            atom.set(key, value)
-                                .ok_or_else(|| expected("a whole number", value))?;
-                        }
-                        indices.insert(index.to_string(), self.atoms.len());
-                        self.atoms.push(atom);
-                        Ok(())
-                    }),
-                ("BOND", [_, kind, a, b, ..]) => self.add_bond(
-                    [a, b].map(|end| indices.get(*end).copied()),
-                    kind.parse().unwrap_or(0),
-                ),
-                ("ATOM" | "BOND", _) => Err(expected("an atom or a bond", line)),
-                _ => Ok(()),
-            };
-            result.map_err(|reason| (offset, reason))?;
-            entry.clear();
+                ("ATOM", [index, symbol, x, y, z, pairs @ ..]) => {
+                    indices.insert(index.to_string(), self.atoms.len());
+                    self.atoms.push(v3000_atom(symbol, [x, y, z], pairs).map_err(at_line)?);
+                }
+                ("BOND", [_, kind, a, b, ..]) => {
+                    let ends = [a, b].map(|end| indices.get(*end).copied());
+                    self.add_bond(ends, kind.parse().unwrap_or(0)).map_err(at_line)?;
+                    bond_entries += 1;
+                }
+                ("ATOM" | "BOND", _) => {
+                    return Err(at_line(expected("an atom or a bond", lines[offset])));
+                }
+                _ => {}
+            }
         }
-        match counts {
-            Some((atoms, _)) if atoms == self.atoms.len() => Ok(()),
-            _ => Err((
-                0,
-                format!(
-                    "its line COUNTS does not state the {} atoms that it has",
-                    self.atoms.len()
-                ),
-            )),
+        if stated == Some((self.atoms.len(), bond_entries)) {
+            return Ok(());
         }
+        let (atoms, bonds) = (count(self.atoms.len(), "atom"), count(bond_entries, "bond"));
+        Err((0, format!("its line COUNTS does not state the {atoms} and {bonds} that it has")))
     }
 
     fn add_bond(&mut self, ends: [Option<usize>; 2], kind: usize) -> Result<(), String> {
@@ -232,6 +213,25 @@ fn v2000_atom(line: &str) -> Result<Atom, String> {
         Ok(4) => atom.unpaired = 1,
         Ok(code @ 1..=7) => atom.charge = 4 - code,
         _ => {}
+    }
+    Ok(atom)
+}
+
+/// What follows each `V30`, with lines that end in `-` joined to the next, and the last line of each.
+fn v3000_entries<'a>(lines: &'a [&'a str]) -> impl Iterator<Item = (usize, String)> {
+    let mut entry = String::new();
+    lines.iter().enumerate().filter_map(move |(offset, line)| {
+        let (_, rest) = line.trim_end().split_once("V30 ")?;
+        let continued = rest.strip_suffix('-');
+        entry.push_str(continued.unwrap_or(rest));
+        continued.is_none().then(|| (offset, std::mem::take(&mut entry)))
+    })
+}
+
+fn v3000_atom(symbol: &str, coordinates: [&str; 3], pairs: &[&str]) -> Result<Atom, String> {
+    let mut atom = Atom::new(symbol, coordinates)?;
+    for (key, value) in pairs.iter().filter_map(|pair| pair.split_once('=')) {
+        atom.set(key, value).ok_or_else(|| expected("a whole number", value))?;
     }
     Ok(atom)
 }

@@ -62,6 +62,8 @@ fn version_3000_has_continued_lines_and_its_own_numbers() {
         (geometry.positions[1], geometry.flaw),
         ([1.4, 0.0, 0.1], Some(Flaw::MissingHydrogens))
     );
+    let without_bond = read(&text.replace("M  V30 1 1 7 9\n", "")).unwrap();
+    assert!(without_bond.rejected[0].reason.contains("2 atoms and 0 bonds"));
 }
 
 #[test]
