@@ -1,6 +1,6 @@
 //! A connection table as SMILES, without stereochemistry, so that 2D methods have one kind of input.
 
-use std::fmt::Write;
+use std::collections::{BTreeSet, HashMap};
 
 use super::molfile::{Atom, Molfile, Order};
 use crate::chem::element;
@@ -23,7 +23,7 @@ pub fn write(molfile: &Molfile) -> (String, usize) {
         number == 1 && charge == 0 && isotope.is_none() && is_terminal
     };
     let mut implied = 0;
-    let symbol = |(index, atom): (usize, &Atom)| {
+    let written = |(index, atom): (usize, &Atom)| {
         let orders =
             links[index].iter().map(|&(_, bond)| (bonds[bond].order, bonds[bond].ends[0] == index));
         let is_aromatic = orders.clone().any(|(order, _)| order == Order::Aromatic);
@@ -50,7 +50,7 @@ pub fn write(molfile: &Molfile) -> (String, usize) {
             (!is_bare || !ORGANIC.contains(&atom.number)).then_some(counted + lacking),
         )
     };
-    let symbols: Vec<String> = atoms.iter().enumerate().map(symbol).collect();
+    let symbols: Vec<String> = atoms.iter().enumerate().map(written).collect();
     let kept: Vec<bool> = (0..atoms.len()).map(|atom| !is_count(atom)).collect();
     links.iter_mut().for_each(|links| links.retain(|link| kept[link.0]));
     (Walk { molfile, links, symbols }.write(&kept), implied)
@@ -100,9 +100,29 @@ enum Step {
     Text(char),
 }
 
+/// The numbers that pair the two ends of each bond that closes a ring.
+#[derive(Default)]
+struct RingNumbers {
+    /// By bond.
+    open: HashMap<usize, usize>,
+    free: BTreeSet<usize>,
+    highest: usize,
+}
+
+impl RingNumbers {
+    /// Gives the bond the lowest number that is not in use.
+    fn open(&mut self, bond: usize) -> usize {
+        let number = self.free.pop_first().unwrap_or(self.highest + 1);
+        self.highest = self.highest.max(number);
+        self.open.insert(bond, number);
+        number
+    }
+}
+
 impl Walk<'_> {
-    fn write(&self, kept: &[bool]) -> String {
-        // A depth-first search gives each atom the bond to its parent. All other bonds close rings.
+    /// The first atom of each fragment, and each atom's bond to its parent in a depth-first search.
+    /// All other bonds close rings.
+    fn spanning_trees(&self, kept: &[bool]) -> (Vec<usize>, Vec<Option<usize>>) {
         let (mut parents, mut seen, mut roots) =
             (vec![None; kept.len()], vec![false; kept.len()], Vec::new());
         for root in (0..kept.len()).filter(|&atom| kept[atom]) {
@@ -117,7 +137,12 @@ impl Walk<'_> {
                 }
             }
         }
-        let (mut text, mut open) = (String::new(), Vec::new());
+        (roots, parents)
+    }
+
+    fn write(&self, kept: &[bool]) -> String {
+        let (roots, parents) = self.spanning_trees(kept);
+        let (mut text, mut numbers) = (String::new(), RingNumbers::default());
         let mut steps: Vec<Step> = roots
             .iter()
             .rev()
@@ -137,7 +162,7 @@ impl Walk<'_> {
             let others = self.links[atom].iter().filter(|link| Some(link.1) != parent);
             let (branches, closures): (Vec<_>, Vec<_>) =
                 others.partition(|&&(other, bond)| parents[other] == Some(bond));
-            self.close_rings(&closures, &mut open, &mut text);
+            self.close_rings(&closures, &mut numbers, &mut text);
             for (index, &(other, bond)) in branches.iter().rev().enumerate() {
                 let bracket = |sign| (index > 0).then_some(Step::Text(sign));
                 steps.extend(
@@ -150,29 +175,25 @@ impl Walk<'_> {
         text
     }
 
-    /// `open` has, for each ring number less one, the bond that waits for its other end.
     fn close_rings(
         &self,
         closures: &[(usize, usize)],
-        open: &mut Vec<Option<usize>>,
+        numbers: &mut RingNumbers,
         text: &mut String,
     ) {
-        /// No reader takes more, so the search for a free number stops here.
-        const MOST_OPEN: usize = 100;
+        // A number is not used again on the atom that closes it.
         let mut freed = Vec::new();
         for &(other, bond) in closures {
-            let closed = open.iter().position(|&waiting| waiting == Some(bond));
-            let slot = closed
-                .or_else(|| open.iter().position(Option::is_none))
-                .unwrap_or(open.len().min(MOST_OPEN));
-            open.resize(open.len().max(slot + 1), None);
-            open[slot] = Some(bond);
+            let closed = numbers.open.remove(&bond);
             freed.extend(closed);
             text.extend(closed.is_none().then(|| self.bond_to(other, bond)));
-            if slot < 9 { write!(text, "{}", slot + 1) } else { write!(text, "%{}", slot + 1) }
-                .ok();
+            text.push_str(&match closed.unwrap_or_else(|| numbers.open(bond)) {
+                number @ ..10 => number.to_string(),
+                number @ 10..100 => format!("%{number}"),
+                number => format!("%({number})"),
+            });
         }
-        freed.into_iter().for_each(|slot| open[slot] = None);
+        numbers.free.extend(freed);
     }
 
     fn bond_to(&self, atom: usize, bond: usize) -> &'static str {

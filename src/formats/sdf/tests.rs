@@ -48,6 +48,17 @@ fn connection_tables_become_smiles() {
 }
 
 #[test]
+fn over_99_rings_can_be_open_at_once() {
+    // A ladder, written up one rail and down the other.
+    let rails = (1..240).map(|atom| [atom, atom + 1, 1]);
+    let bonds: Vec<_> = rails.chain((1..120).map(|atom| [atom, 241 - atom, 1])).collect();
+    let sheet = read(&record(&["C"; 240], &bonds, "M  END\n")).unwrap();
+    let rings = crate::chem::Mordred::families(["RingCount"]).unwrap();
+    let values = rings.values(&column(&sheet, "smiles")[0]).unwrap();
+    assert_eq!((values["nRing"], values["n4Ring"]), (119.0, 119.0));
+}
+
+#[test]
 fn version_3000_has_continued_lines_and_its_own_numbers() {
     let atoms = "M  V30 7 C 0 0 0 0\nM  V30 9 O 1.4 0 -\nM  V30 0.1 0 CHG=-1\n";
     let text = format!(
