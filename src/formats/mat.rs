@@ -16,7 +16,23 @@ pub fn read(bytes: &[u8]) -> Result<Sheet, FormatError> {
         file.find_by_name(name)
             .ok_or_else(|| FormatError::Matlab(format!("it has no numeric array {name}")))
     };
-    let (charges, positions) = (array("Z")?, array("R")?);
+    let mut sheet = molecules(array("Z")?, array("R")?)?;
+    for array in file.arrays().iter().filter(|array| !["X", "Z", "R"].contains(&array.name())) {
+        let name = array.name();
+        let Some(columns) = properties(name, array.size(), values(array), sheet.records()) else {
+            let note = format!("the array `{name}` has no row for each molecule, and is left out");
+            sheet.notes.push(note);
+            continue;
+        };
+        for (name, values) in columns {
+            let kept = floats(sheet.places.iter().map(|place| values[place.record - 1]));
+            sheet.columns.push((name, kept));
+        }
+    }
+    Ok(sheet)
+}
+
+fn molecules(charges: &Array, positions: &Array) -> Result<Sheet, FormatError> {
     let (z, r) = (values(charges), values(positions));
     let (molecules, atoms) = match (&charges.size()[..], &positions.size()[..]) {
         (&[n, a], shape)
@@ -29,71 +45,61 @@ pub fn read(bytes: &[u8]) -> Result<Sheet, FormatError> {
         }
         (z, r) => return Err(FormatError::Matlab(format!("Z is {z:?} and R is {r:?}"))),
     };
-    let (mut sheet, mut geometries) =
-        (Sheet { converted: true, ..Sheet::default() }, GeometryList::default());
+    let (mut sheet, mut geometries) = (Sheet::default(), GeometryList::default());
     for molecule in 0..molecules {
         // MATLAB's first index runs fastest.
         let cells =
             (0..atoms).map(|atom| molecule + atom * molecules).filter(|&cell| z[cell] != 0.0);
         let numbers: Vec<u8> = cells.clone().map(|cell| z[cell] as u8).collect();
-        let positions: Vec<[f64; 3]> = cells
-            .clone()
-            .map(|cell| [0, 1, 2].map(|axis| r[cell + axis * z.len()] * BOHR))
-            .collect();
-        let are_elements = cells
-            .zip(&numbers)
-            .all(|(cell, &number)| z[cell] == f64::from(number) && number <= 118);
-        let place = Place::row(molecule + 1);
-        if are_elements
-            && !numbers.is_empty()
-            && positions.as_flattened().iter().all(|value| value.is_finite())
-        {
-            geometries.push(Geometry {
-                atomic_numbers: &numbers,
-                positions: &positions,
-                flaw: None,
-            });
+        let position = |cell: usize| [0, 1, 2].map(|axis| r[cell + axis * z.len()] * BOHR);
+        let positions: Vec<[f64; 3]> = cells.clone().map(position).collect();
+        let are_whole = cells.zip(&numbers).all(|(cell, &number)| z[cell] == f64::from(number));
+        let (geometry, place) = (Geometry::new(&numbers, &positions), Place::row(molecule + 1));
+        if are_whole && geometry.malformation().is_none() {
+            geometries.push(geometry);
             sheet.places.push(place);
         } else {
-            sheet.rejected.push(Rejection {
-                place,
-                reason: "Z must hold atomic numbers, and R finite coordinates".into(),
-            });
+            let reason = "Z must hold atomic numbers, and R finite coordinates".into();
+            sheet.rejected.push(Rejection { place, reason });
         }
     }
-    sheet.geometries = Some(geometries);
-    for array in file.arrays().iter().filter(|array| !["X", "Z", "R"].contains(&array.name())) {
-        let (name, values) = (array.name(), values(array));
-        let column =
-            |values: &[f64]| floats(sheet.places.iter().map(|place| values[place.record - 1]));
-        match array.size()[..] {
-            [folds @ (2..), _] if name == "P" && values.len() == molecules => {
-                let mut fold_of = vec![f64::NAN; molecules];
-                for (cell, &molecule) in values.iter().enumerate() {
-                    fold_of
-                        .get_mut(molecule as usize)
-                        .into_iter()
-                        .for_each(|fold| *fold = (cell % folds) as f64);
-                }
-                sheet.columns.push((name.into(), column(&fold_of)));
-            }
-            [1, _] | [_, 1] if values.len() == molecules => {
-                sheet.columns.push((name.into(), column(&values)))
-            }
-            [rows, width @ (2..)]
-                if rows == molecules && rows.checked_mul(width) == Some(values.len()) =>
-            {
-                let columns = (1..)
-                    .zip(values.chunks(rows.max(1)))
-                    .map(|(index, values)| (format!("{name}_{index}"), column(values)));
-                sheet.columns.extend(columns.collect::<Vec<_>>());
-            }
-            _ => sheet
-                .notes
-                .push(format!("the array `{name}` has no row for each molecule, and is left out")),
+    Ok(Sheet { geometries: Some(geometries), converted: true, ..sheet })
+}
+
+/// The named columns that an array gives, if it has a value or a row for each molecule.
+fn properties(
+    name: &str,
+    shape: &[usize],
+    values: Vec<f64>,
+    molecules: usize,
+) -> Option<Vec<(String, Vec<f64>)>> {
+    match *shape {
+        [1, _] | [_, 1] if values.len() == molecules => Some(vec![(name.into(), values)]),
+        [rows @ (2..), _] if name == "P" && values.len() == molecules => {
+            Some(vec![(name.into(), folds(&values, rows)?)])
         }
+        [rows, width @ (2..)]
+            if rows == molecules && rows.checked_mul(width) == Some(values.len()) =>
+        {
+            let columns = (1..).zip(values.chunks(rows.max(1)));
+            Some(
+                columns.map(|(index, values)| (format!("{name}_{index}"), values.into())).collect(),
+            )
+        }
+        _ => None,
     }
-    Ok(sheet)
+}
+
+/// Each molecule's row in a matrix that lists every molecule once. `qm7.mat` counts them from 0,
+/// and MATLAB itself from 1.
+fn folds(members: &[f64], rows: usize) -> Option<Vec<f64>> {
+    let first = if members.contains(&0.0) { 0.0 } else { 1.0 };
+    let mut folds = vec![None; members.len()];
+    for (cell, member) in members.iter().enumerate() {
+        let index = Some(member - first).filter(|index| *index >= 0.0 && index.fract() == 0.0)?;
+        *folds.get_mut(index as usize)? = Some((cell % rows) as f64);
+    }
+    folds.into_iter().collect()
 }
 
 /// The library unpacks compressed elements with no limit, so they are measured first.
@@ -129,4 +135,22 @@ fn values(array: &Array) -> Vec<f64> {
         };
     }
     widen!(Int8 UInt8 Int16 UInt16 Int32 UInt32 Int64 UInt64 Single)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn p_gives_folds_only_if_it_lists_every_molecule() {
+        let read = |shape: [usize; 2], values: [f64; 4]| {
+            Some(properties("P", &shape, values.into(), 4)?.remove(0).1)
+        };
+        let folds = Some(vec![1.0, 0.0, 1.0, 0.0]);
+        assert_eq!(read([2, 2], [3.0, 0.0, 1.0, 2.0]), folds);
+        assert_eq!(read([2, 2], [4.0, 1.0, 2.0, 3.0]), folds);
+        assert_eq!(read([2, 2], [3.0, 0.0, 1.0, 1.0]), None);
+        let pressures = [0.5, 2.0, 1.0, 9.0];
+        assert_eq!(read([4, 1], pressures), Some(pressures.into()));
+    }
 }
