@@ -69,22 +69,39 @@ fn cells(workbook: &mut Xlsx<Cursor<Bytes>>, name: &str) -> Result<Cells, XlsxEr
     let (mut reader, mut rows) = (workbook.worksheet_cells_reader(name)?, Cells::new());
     while let Some(cell) = reader.next_cell()? {
         let (row, column) = cell.get_position();
-        let text = match Data::from(cell.get_value().clone()) {
-            // As a number, a date that the spreadsheet made of an id or a range would pass for a measurement.
-            Data::DateTime(moment) => {
-                let (year, month, day, ..) = moment.to_ymd_hms_milli();
-                format!("{year}-{month:02}-{day:02}")
-            }
-            other => other.to_string(),
-        };
+        let (line, text) = (row as usize + 1, text(cell.get_value().clone().into()));
         if !text.trim().is_empty() {
-            if rows.last().is_none_or(|last| last.0 != row as usize + 1) {
-                rows.push((row as usize + 1, Vec::new()));
+            match rows.last_mut().filter(|last| last.0 == line) {
+                Some((_, cells)) => cells.push((column as usize, text)),
+                None => rows.push((line, vec![(column as usize, text)])),
             }
-            rows.last_mut()
-                .into_iter()
-                .for_each(|last| last.1.push((column as usize, text.clone())));
         }
     }
     Ok(rows)
+}
+
+/// As a number, a date that the spreadsheet made of an id or a range would pass for a measurement.
+fn text(value: Data) -> String {
+    let Data::DateTime(moment) = value else { return value.to_string() };
+    let (year, month, day, hour, minute, second, _) = moment.to_ymd_hms_milli();
+    let date = format!("{year}-{month:02}-{day:02}");
+    match (hour, minute, second) {
+        (0, 0, 0) => date,
+        _ => format!("{date} {hour:02}:{minute:02}:{second:02}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use calamine::{ExcelDateTime, ExcelDateTimeType};
+
+    use super::*;
+
+    #[test]
+    fn a_date_is_text_and_keeps_its_time() {
+        let of = |days| {
+            text(Data::DateTime(ExcelDateTime::new(days, ExcelDateTimeType::DateTime, false)))
+        };
+        assert_eq!([of(45943.0), of(45943.541)], ["2025-10-13", "2025-10-13 12:59:02"]);
+    }
 }
