@@ -41,7 +41,7 @@ pub struct Molecules {
 impl Stage for Load {
     /// Checking hydrogens and subtracting free atoms read SMILES.
     fn version(&self) -> u32 {
-        crate::chem::with_perception(2)
+        crate::chem::with_perception(3)
     }
 
     fn reads(&self) -> Reads {
