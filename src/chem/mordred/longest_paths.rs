@@ -9,6 +9,9 @@ use crate::chem::graph::Graph;
 pub fn matrix(graph: &Graph, budget: &mut Budget) -> Option<Vec<f64>> {
     let size = graph.size();
     let mut lengths = vec![0.0; size * size];
+    let set = |lengths: &mut [f64], a: usize, b: usize, length: f64| {
+        (lengths[a * size + b], lengths[b * size + a]) = (length, length);
+    };
     let mut search = Search { graph, is_open: vec![false; size], longest: vec![0; size], budget };
     let mut placed = Vec::with_capacity(size);
     placed.push(0);
@@ -21,13 +24,12 @@ pub fn matrix(graph: &Graph, budget: &mut Budget) -> Option<Vec<f64>> {
         for (index, &from) in fresh.iter().enumerate() {
             block.iter().for_each(|&atom| search.longest[atom] = 0);
             search.extend(from, 0)?;
-            let mut set = |to: usize, length: f64| {
-                (lengths[from * size + to], lengths[to * size + from]) = (length, length);
-            };
-            fresh[..index].iter().for_each(|&to| set(to, search.longest[to].into()));
+            for &to in &fresh[..index] {
+                set(&mut lengths, from, to, search.longest[to].into());
+            }
             for &to in &placed {
                 let length = f64::from(search.longest[joint]) + lengths[joint * size + to];
-                (lengths[from * size + to], lengths[to * size + from]) = (length, length);
+                set(&mut lengths, from, to, length);
             }
         }
         block.iter().for_each(|&atom| search.is_open[atom] = false);

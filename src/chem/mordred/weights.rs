@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use crate::chem::constants;
-use crate::chem::graph::Graph;
+use crate::chem::graph::{Atom, Graph};
 
 /// Gasteiger charge; valence and sigma electrons; intrinsic state; then the `ELEMENTAL` ones.
 pub const NAMES: [&str; 12] = ["c", "dv", "d", "s", "Z", "m", "v", "se", "pe", "are", "p", "i"];
@@ -17,7 +17,7 @@ pub const ELEMENTAL: usize = 4;
 pub type Weights = [f64; 12];
 
 pub fn of_atoms(graph: &Graph) -> Vec<Weights> {
-    let of_atom = |(index, atom): (usize, &crate::chem::graph::Atom)| {
+    let of_atom = |(index, atom): (usize, &Atom)| {
         let outer = constants::of(atom.number).outer_electrons;
         let free = outer - f64::from(atom.charge) - f64::from(atom.all_hydrogens);
         let valence_electrons = free / (f64::from(atom.number) - outer - 1.0);

@@ -10,15 +10,25 @@ use crate::chem::mordred::weights::{self, CHARGE, Weights};
 use crate::learn::simd;
 
 const LAGS: usize = 9;
-/// Each kind of column, with the first property and the first lag that it has.
-const KINDS: [(&str, usize, usize); 6] = [
-    ("ATS", 1, 0),
-    ("AATS", 1, 0),
-    ("ATSC", 0, 0),
-    ("AATSC", 0, 0),
-    ("MATS", 0, 1),
-    ("GATS", 0, 1),
+/// Each kind of column, with its prefix, and the first property and the first lag that it has.
+const KINDS: [(Kind, &str, usize, usize); 6] = [
+    (Kind::Sum, "ATS", 1, 0),
+    (Kind::Mean, "AATS", 1, 0),
+    (Kind::CentredSum, "ATSC", 0, 0),
+    (Kind::CentredMean, "AATSC", 0, 0),
+    (Kind::Moran, "MATS", 0, 1),
+    (Kind::Geary, "GATS", 0, 1),
 ];
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Sum,
+    Mean,
+    CentredSum,
+    CentredMean,
+    Moran,
+    Geary,
+}
 
 /// An atom, or the hydrogens on it.
 struct Site {
@@ -41,9 +51,9 @@ struct Sums {
 
 pub fn names() -> Vec<String> {
     let mut names = Vec::new();
-    for (kind, first_property, first_lag) in KINDS {
+    for (_, prefix, first_property, first_lag) in KINDS {
         for property in &weights::NAMES[first_property..] {
-            names.extend((first_lag..LAGS).map(|lag| format!("{kind}{lag}{property}")));
+            names.extend((first_lag..LAGS).map(|lag| format!("{prefix}{lag}{property}")));
         }
     }
     names
@@ -57,7 +67,7 @@ pub fn compute(molecule: &Analysis, row: &mut [f64]) {
             let sums = sum_pairs(molecule, &sites);
             let (atoms, squares) = (molecule.all_atoms, sums[0].centred);
             let mut rest = row;
-            for (kind, (_, first_property, first_lag)) in KINDS.into_iter().enumerate() {
+            for (kind, _, first_property, first_lag) in KINDS {
                 let lags = LAGS - first_lag;
                 let cells =
                     rest.split_off_mut(..(12 - first_property) * lags).expect("a cell a name");
@@ -65,12 +75,12 @@ pub fn compute(molecule: &Analysis, row: &mut [f64]) {
                     sums[first_lag..].iter().enumerate()
                 {
                     let values: Weights = match kind {
-                        0 => *plain,
-                        1 => from_fn(|p| plain[p] / pairs),
-                        2 => *centred,
-                        3 => from_fn(|p| centred[p] / pairs),
-                        4 => from_fn(|p| atoms * centred[p] / (pairs * squares[p])),
-                        _ => {
+                        Kind::Sum => *plain,
+                        Kind::Mean => from_fn(|p| plain[p] / pairs),
+                        Kind::CentredSum => *centred,
+                        Kind::CentredMean => from_fn(|p| centred[p] / pairs),
+                        Kind::Moran => from_fn(|p| atoms * centred[p] / (pairs * squares[p])),
+                        Kind::Geary => {
                             from_fn(|p| (atoms - 1.0) * differences[p] / (2.0 * pairs * squares[p]))
                         }
                     };

@@ -28,39 +28,29 @@ pub fn compute(molecule: &Analysis, row: &mut [f64]) {
     if !molecule.is_connected() {
         return;
     }
-    let (atoms, size) = (0..molecule.size(), molecule.size() as f64);
+    let (atoms, size) = (|| 0..molecule.size(), molecule.size() as f64);
     let cores: Vec<f64> = molecule.atoms.iter().map(|atom| core(atom.number)).collect();
     let epsilons: Vec<f64> = molecule.atoms.iter().map(|atom| epsilon(atom.number)).collect();
     let alpha: f64 = cores.iter().sum();
-    with_means(&mut row[..2], [alpha], size);
-    for (cell, degree) in row[2..5].iter_mut().zip([1, 3, 4]) {
-        *cell = atoms
-            .clone()
-            .filter(|&atom| molecule.degree(atom) == degree)
-            .map(|atom| cores[atom])
-            .sum::<f64>()
-            / alpha;
-    }
+    let shapes = [1, 3, 4].map(|degree| {
+        let alike = atoms().filter(|&atom| molecule.degree(atom) == degree);
+        alike.map(|atom| cores[atom]).sum::<f64>() / alpha
+    });
 
     let betas: Vec<[f64; 3]> =
-        atoms.clone().map(|atom| mobile_electrons(molecule, &epsilons, atom)).collect();
+        atoms().map(|atom| mobile_electrons(molecule, &epsilons, atom)).collect();
     let [sigma, pi, lone] = [0, 1, 2].map(|kind| betas.iter().map(|beta| beta[kind]).sum::<f64>());
     let (sigma, non_sigma) = (sigma / 2.0, pi / 2.0 + lone);
-    with_means(&mut row[5..13], [sigma + non_sigma, sigma, non_sigma, lone], size);
-    with_means(&mut row[40..42], [non_sigma - sigma], size);
 
     let is_heavy = |atom: usize| molecule.atoms[atom].number != 1;
-    let skeleton = count(atoms.clone().filter(|&atom| is_heavy(atom)));
+    let skeleton = count(atoms().filter(|&atom| is_heavy(atom)));
     // No alkane has the skeleton if an atom has more than four bonds.
-    let referable =
-        if atoms.clone().all(|atom| molecule.degree(atom) <= 4) { 1.0 } else { f64::NAN };
+    let referable = if atoms().all(|atom| molecule.degree(atom) <= 4) { 1.0 } else { f64::NAN };
     let own = composite(molecule, |atom| cores[atom] / betas[atom].iter().sum::<f64>());
     let reference = composite(molecule, |atom| {
         if is_heavy(atom) { 1.0 / molecule.heavy_degree(atom).max(1) as f64 } else { 0.0 }
     })
     .map(|sum| sum * referable);
-    with_means(&mut row[13..17], own, size);
-    with_means(&mut row[17..21], reference, skeleton);
     let unbranched = match molecule.size() {
         1 => f64::NAN,
         2 => 1.0,
@@ -68,20 +58,26 @@ pub fn compute(molecule: &Analysis, row: &mut [f64]) {
     };
     let branching = unbranched - reference[1];
     let with_rings = branching + 0.086 * molecule.rings.len() as f64;
-    with_means(
-        &mut row[21..29],
-        [reference[0] - own[0], reference[1] - own[1], branching, with_rings],
-        size,
-    );
-    row[29..31].copy_from_slice(&parts((alpha - 0.5 * skeleton * referable) / size));
 
     let means = mean_epsilons(molecule, &epsilons);
-    row[31..36].copy_from_slice(&means);
-    row[36..40]
-        .copy_from_slice(&[(0, 2), (0, 3), (2, 3), (1, 4)].map(|(a, b)| means[a] - means[b]));
     let psi = alpha / (size * means[1]);
-    row[42] = psi;
-    row[43..].copy_from_slice(&parts(0.714 - psi));
+
+    // In the order of `names`.
+    let mut rest = row;
+    let mut next = |cells: usize| rest.split_off_mut(..cells).expect("a cell a name");
+    with_means(next(2), [alpha], size);
+    next(3).copy_from_slice(&shapes);
+    with_means(next(8), [sigma + non_sigma, sigma, non_sigma, lone], size);
+    with_means(next(4), own, size);
+    with_means(next(4), reference, skeleton);
+    with_means(next(4), [reference[0] - own[0], reference[1] - own[1]], size);
+    with_means(next(4), [branching, with_rings], size);
+    next(2).copy_from_slice(&parts((alpha - 0.5 * skeleton * referable) / size));
+    next(5).copy_from_slice(&means);
+    next(4).copy_from_slice(&[(0, 2), (0, 3), (2, 3), (1, 4)].map(|(a, b)| means[a] - means[b]));
+    with_means(next(2), [non_sigma - sigma], size);
+    next(1)[0] = psi;
+    next(2).copy_from_slice(&parts(0.714 - psi));
 }
 
 /// The positive and the negative part.
