@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use moldag::chem::{AtomOrder, Fragments, Mordred};
 use moldag::table::RecordBatch;
 
 use crate::study::{NOTHING, Study, names, numbers, repository, texts};
@@ -68,6 +69,21 @@ fn fragments_have_no_distance_unless_the_largest_is_kept() {
 }
 
 #[test]
+fn the_library_gives_the_rows_of_the_stage() {
+    let study = study("salts.csv", "mordred");
+    let table =
+        study.export("features", &["features.fragments=largest", "features.atom_order=as-written"]);
+    let mordred =
+        Mordred::all().with_fragments(Fragments::Largest).with_atom_order(AtomOrder::AsWritten);
+    for (row, smiles) in texts(&study.export("molecules", &[]), "smiles").iter().enumerate() {
+        for (name, ours) in mordred.values(smiles).unwrap().iter() {
+            let stages = numbers(&table, name)[row];
+            assert!(ours == stages || (ours.is_nan() && stages.is_nan()), "{name} of {smiles}");
+        }
+    }
+}
+
+#[test]
 fn undefined_values_are_missing() {
     let table = study("undefined_descriptors.csv", "mordred").export("features", &[]);
     let missing =
@@ -112,6 +128,13 @@ fn an_invalid_smiles_is_named_and_shifts_no_label() {
         assert_eq!(texts(&study.export("features", &skip), "id"), ["a", "d"]);
         assert_eq!(texts(&study.export("features.rejected", &skip), "id"), ["b", "c"]);
     }
+}
+
+#[test]
+fn a_lone_dot_is_no_molecule() {
+    let study = study("data.csv", "mordred");
+    study.write("data.csv", "id,smiles\na,CCO\nb,.\n");
+    study.try_run(&[]).refused(1, &["row 2 (id b", "no atoms"]);
 }
 
 #[test]

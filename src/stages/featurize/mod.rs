@@ -14,8 +14,7 @@ use super::contract::{
 use super::invalid::{self, OnInvalid};
 use crate::chem::bag_of_bonds::BagOfBonds;
 use crate::chem::composition::{Composition, CompositionParams};
-use crate::chem::coulomb::{Coulomb, CoulombParams};
-use crate::chem::eigenvalues::CoulombEigenvalues;
+use crate::chem::coulomb::{Coulomb, CoulombEigenvalues, CoulombParams};
 use crate::chem::mordred::{Mordred, MordredParams};
 use crate::chem::morgan::Morgan;
 use crate::chem::slatm::{Slatm, SlatmParams};
@@ -91,9 +90,10 @@ impl Kind for Featurize {
 
     fn settle(&mut self) -> Result<(), BadParameter> {
         let fault = match &mut self.method {
-            Method::Mordred(params) => {
-                params.settle().err().map(|message| BadParameter { key: "families", message })
-            }
+            Method::Mordred(params) => params
+                .settle()
+                .err()
+                .map(|error| BadParameter { key: "families", message: error.to_string() }),
             Method::Composition(params) => params.bad_element().map(|symbol| BadParameter {
                 key: "elements",
                 message: format!(
