@@ -79,14 +79,11 @@ impl Engine<'_> {
     /// An input's table and its name, if it has finished.
     fn member(&self, input: &InputRef) -> Option<(String, Frame)> {
         let finished = self.state(input.node).finished()?;
-        let name = &self.pipeline.node(input.node).name;
-        match &input.view {
-            Some(view) => Some((
-                format!("{name}.{view}"),
-                finished.main.changed(finished.record.views.get(view)?),
-            )),
-            None => Some((name.clone(), finished.main.clone())),
-        }
+        let frame = match &input.view {
+            Some(view) => finished.main.changed(finished.record.views.get(view)?),
+            None => finished.main.clone(),
+        };
+        Some((self.pipeline.node(input.node).table_name(input.view.as_deref()), frame))
     }
 
     fn assemble(&self, id: NodeId, input: Gathered, record: Record) -> Finished {

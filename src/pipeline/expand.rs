@@ -351,12 +351,10 @@ impl<'s> Expander<'s> {
         report: &mut dyn FnMut(String),
     ) {
         self.check_shape(&node, report);
-        let inputs = draft.inputs.iter().map(|input| {
-            (
-                &self.lineages[input.node.index()],
-                input.view.as_ref().map(|_| &self.graph[input.node]),
-            )
-        });
+        let inputs = draft
+            .inputs
+            .iter()
+            .map(|input| (input, &self.graph[input.node], &self.lineages[input.node.index()]));
         self.lineages.push(Lineage::through(&node, stage.target.is_none(), inputs, report));
         let id = self.graph.add_node(Node { point: draft.point, ..node });
         for needed in self.graph[id].needs().collect::<Vec<_>>() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Node;
+use super::{InputRef, Node};
 use crate::stages::contract::{FeatureFlow, Shape};
 
 #[derive(Clone, Default)]
@@ -11,6 +11,8 @@ pub struct Lineage {
     origins: BTreeSet<Origin>,
     /// Each property that a stage learned from all rows, and that stage.
     learned_properties: BTreeSet<(&'static str, String)>,
+    /// What a join above may have put in front of a property's name, such as `forest.`.
+    prefixes: BTreeSet<String>,
 }
 
 /// Something in the history of the features that a model must know of.
@@ -36,20 +38,24 @@ enum Origin {
 }
 
 impl Lineage {
-    /// The lineage of a node's output. An input that is one of a stage's views comes with that stage.
+    /// The lineage of a node's output. Each of its inputs comes with its node and its lineage.
     /// What is wrong with its inputs goes to `report`.
     pub fn through<'a>(
         node: &Node,
         inherits_target: bool,
-        inputs: impl Iterator<Item = (&'a Self, Option<&'a Node>)>,
+        inputs: impl Iterator<Item = (&'a InputRef, &'a Node, &'a Self)>,
         report: &mut dyn FnMut(String),
     ) -> Self {
         let mut lineage = Self::default();
-        for (input, viewed) in inputs {
-            let added = viewed.iter().flat_map(|node| {
-                node.gives.view_properties.iter().map(|&name| (name, node.name.clone()))
-            });
-            lineage.learned_properties.extend(added);
+        for (index, (InputRef { view, .. }, above, input)) in inputs.enumerate() {
+            if view.is_some() {
+                let added = above.gives.view_properties.iter();
+                lineage.learned_properties.extend(added.map(|&name| (name, above.name.clone())));
+            }
+            if index > 0 {
+                lineage.prefixes.insert(format!("{}.", above.table_name(view.as_deref())));
+            }
+            lineage.prefixes.extend(input.prefixes.iter().cloned());
             lineage.has_features |= input.has_features;
             lineage.origins.extend(input.origins.iter().cloned());
             lineage.learned_properties.extend(input.learned_properties.iter().cloned());
@@ -76,6 +82,15 @@ impl Lineage {
         lineage
     }
 
+    /// The stage that learned a property from all rows, also if a join has renamed it.
+    fn learner_of(&self, property: &str) -> Option<&str> {
+        let is_renamed = self.prefixes.iter().any(|prefix| property.starts_with(prefix));
+        let (prefix, name) =
+            property.rsplit_once('.').filter(|_| is_renamed).unwrap_or(("", property));
+        let learners = self.learned_properties.iter().filter(|(known, _)| *known == name);
+        learners.map(|(_, stage)| stage.as_str()).min_by_key(|stage| *stage != prefix)
+    }
+
     fn add(&mut self, node: &Node, inherits_target: bool) {
         let stage = || node.name.clone();
         self.has_features |= node.reads.features || node.gives.features != FeatureFlow::Passed;
@@ -98,11 +113,7 @@ impl Lineage {
         for name in
             node.reads.properties.iter().filter(|_| node.gives.features != FeatureFlow::Passed)
         {
-            let learned_by = self
-                .learned_properties
-                .iter()
-                .find(|(known, _)| known == name)
-                .map(|(_, by)| by.clone());
+            let learned_by = self.learner_of(name).map(String::from);
             self.origins.insert(Origin::Property {
                 stage: stage(),
                 name: name.clone(),

@@ -83,6 +83,11 @@ impl Node {
         }
     }
 
+    /// Its table or one of its views, as an `input` names it.
+    pub(crate) fn table_name(&self, view: Option<&str>) -> String {
+        view.map_or_else(|| self.name.clone(), |view| format!("{}.{view}", self.name))
+    }
+
     /// For a model, whether learners above it are fitted again in each fold.
     pub fn refits(&self) -> Option<bool> {
         match self.stage.role() {

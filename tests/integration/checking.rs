@@ -101,6 +101,20 @@ fn a_models_predictions_cannot_feed_a_refitting_model() {
 }
 
 #[test]
+fn a_prediction_that_a_join_renames_cannot_feed_a_refitting_model() {
+    let stacked = "[stages.ridge]\nkind = 'cv-train'\ninput = 'scaled'\nmethod = 'ridge'\n\
+                   [stages.both]\nkind = 'featurize'\ninput = ['model', 'ridge']\nmethod = 'columns'\ncolumns = ['ridge.predicted']\n\
+                   [stages.second]\nkind = 'cv-train'\ninput = 'both'\nmethod = 'ridge'";
+    let study = Study::new(&format!("{CHAIN}{stacked}"));
+    study.try_run(&[]).refused(2, &["`ridge.predicted`, which `ridge` learned from all rows"]);
+    study.run(&["second.refit=false"]);
+    // A column of the data may have a dot in its name.
+    study
+        .moldag(&["check", "pipeline.toml", "--set", "both.columns=['paper.predicted']"])
+        .succeeded();
+}
+
+#[test]
 fn a_file_saved_on_windows_is_the_same_pipeline() {
     let utf16: Vec<u8> = format!("\u{feff}{}", CHAIN.replace('\n', "\r\n"))
         .encode_utf16()
