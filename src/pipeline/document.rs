@@ -173,6 +173,9 @@ fn apply_override(
         Err(_) => Item { span: value_span, content: Content::Scalar(text.into()) },
     };
     let mut keys: Vec<&str> = path.split('.').map(str::trim).collect();
+    if keys == ["include"] {
+        return Err("files are included before --set applies; write `include` in the file".into());
+    }
     if keys.len() > 1 && keys[0] != "slurm" {
         let stages = root.get("stages").and_then(Item::entries).unwrap_or_default();
         if !stages.iter().any(|stage| stage.key == keys[0]) {

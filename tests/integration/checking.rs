@@ -65,6 +65,7 @@ fn each_kind_of_fault_names_its_cause() {
         (&["molecules.path=data.docx"], "set format"),
         (&["modle.epochs=1"], "did you mean `model`?"),
         (&["model.epochs"], "STAGE.KEY=VALUE"),
+        (&["include=base.toml"], "write `include` in the file"),
         (&["sed=1"], "did you mean `seed`?"),
     ];
     let study = Study::new(CHAIN);
