@@ -86,13 +86,17 @@ impl Cache {
     }
 
     /// Whether the blob is there at its full size, which costs no reading.
+    pub(super) fn is_present(&self, blob: &Blob) -> bool {
+        fs::metadata(self.blob_path(blob)).is_ok_and(|file| file.len() == blob.size)
+    }
+
+    /// The same, for a blob that ought to be there. Its loss is reported, once.
     pub fn holds(&self, blob: &Blob) -> bool {
-        let path = self.blob_path(blob);
-        let whole = fs::metadata(&path).is_ok_and(|file| file.len() == blob.size);
-        if !whole && self.missed.lock().is_ok_and(|mut missed| missed.insert(blob.digest)) {
+        let whole = self.is_present(blob);
+        if !whole && self.missed.insert(&blob.digest) {
             tracing::warn!(
                 "the cached file {} is damaged or gone, and will be rebuilt",
-                path.display()
+                self.blob_path(blob).display()
             );
         }
         whole

@@ -64,7 +64,22 @@ pub struct Cache {
     prepared: OnceLock<()>,
     lease: OnceLock<Option<lease::Lease>>,
     /// The blobs whose loss has been reported.
-    missed: Mutex<HashSet<Hash>>,
+    missed: SharedSet,
+}
+
+/// A set of keys or digests that threads share.
+#[derive(Default)]
+struct SharedSet(Mutex<HashSet<Hash>>);
+
+impl SharedSet {
+    /// Whether it is new.
+    fn insert(&self, hash: &Hash) -> bool {
+        self.0.lock().is_ok_and(|mut known| known.insert(*hash))
+    }
+
+    fn contains(&self, hash: &Hash) -> bool {
+        self.0.lock().is_ok_and(|known| known.contains(hash))
+    }
 }
 
 impl Cache {
@@ -83,7 +98,7 @@ impl Cache {
             remote: None,
             prepared: OnceLock::new(),
             lease: OnceLock::new(),
-            missed: Mutex::default(),
+            missed: SharedSet::default(),
         })
     }
 

@@ -3,17 +3,14 @@
 //! It has the local layout, and it is never trusted: all that comes from it is checked, and anything
 //! wrong with it is a miss.
 
-use std::collections::HashSet;
-use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use blake3::Hash;
 
 use super::maintenance::blobs_in;
-use super::{Blob, Cache, unseal};
+use super::{Blob, Cache, SharedSet, unseal};
 
 const MAX_RECORD_BYTES: u64 = 64 << 20;
 
@@ -32,37 +29,41 @@ pub struct Remote {
     store: Box<dyn Store>,
     pushes: AtomicBool,
     is_reachable: AtomicBool,
-    /// The keys that have been asked for, and those that were found damaged.
-    asked: Mutex<HashSet<Hash>>,
-    damaged: Mutex<HashSet<Hash>>,
+    /// The keys that the store has been asked for. None is asked for twice.
+    asked: SharedSet,
+    /// Those of results that have been here, and have come from the store or been offered to it.
+    settled: SharedSet,
+    /// Those that the store has in a damaged form, which a push replaces.
+    damaged: SharedSet,
 }
 
 impl Remote {
-    pub fn new(store: Box<dyn Store>, pushes: bool) -> Self {
+    fn new(store: Box<dyn Store>, pushes: bool) -> Self {
         Self {
             store,
             pushes: pushes.into(),
             is_reachable: true.into(),
-            asked: Mutex::default(),
-            damaged: Mutex::default(),
+            asked: SharedSet::default(),
+            settled: SharedSet::default(),
+            damaged: SharedSet::default(),
         }
     }
 
     /// `s3://BUCKET/PREFIX`, with the settings in the `AWS_` variables. Credentials are sought from the
     /// machine's cloud service only if that is allowed.
     pub fn s3(url: &str, pushes: bool, instance_credentials: bool) -> Result<Self, String> {
-        #[cfg(feature = "s3")]
-        return Ok(Self::new(Box::new(super::s3::S3::connect(url, instance_credentials)?), pushes));
-        #[cfg(not(feature = "s3"))]
-        {
-            let _ = (url, pushes, instance_credentials);
-            Err("this moldag was built without S3; install it with --features s3".into())
-        }
+        Ok(Self::new(connect(url, instance_credentials)?, pushes))
     }
 }
 
-fn note(keys: &Mutex<HashSet<Hash>>, key: &Hash) -> bool {
-    keys.lock().is_ok_and(|mut keys| keys.insert(*key))
+#[cfg(feature = "s3")]
+fn connect(url: &str, instance_credentials: bool) -> Result<Box<dyn Store>, String> {
+    Ok(Box::new(super::s3::S3::connect(url, instance_credentials)?))
+}
+
+#[cfg(not(feature = "s3"))]
+fn connect(_url: &str, _instance_credentials: bool) -> Result<Box<dyn Store>, String> {
+    Err("this moldag was built without S3; install it with --features s3".into())
 }
 
 impl Cache {
@@ -75,14 +76,17 @@ impl Cache {
     }
 
     /// Brings a result here if only the remote has it, and there if only this cache does.
+    ///
+    /// A result that neither had at an earlier call may be here by now, from a cluster's job.
     pub fn exchange(&self, key: &Hash) {
-        let Some(remote) = self.reachable().filter(|remote| note(&remote.asked, key)) else {
+        let Some(remote) = self.reachable().filter(|remote| !remote.settled.contains(key)) else {
             return;
         };
-        let is_here = |body: Vec<u8>| blobs_in(&body).iter().all(|blob| self.has(blob));
+        let is_here = |body: Vec<u8>| blobs_in(&body).iter().all(|blob| self.is_present(blob));
         if self.read_sealed("records", key).is_some_and(is_here) {
             self.share(key);
-        } else if let Err(error) = self.pull(remote, key)
+        } else if remote.asked.insert(key)
+            && let Err(error) = self.pull(remote, key)
             && remote.is_reachable.swap(false, Ordering::Relaxed)
         {
             tracing::warn!(
@@ -93,17 +97,14 @@ impl Cache {
 
     /// Pushes a result, if pushing is on. A store that refuses may still be read.
     pub(super) fn share(&self, key: &Hash) {
-        if let Some(remote) =
-            self.reachable().filter(|remote| remote.pushes.load(Ordering::Relaxed))
+        let Some(remote) = self.reachable() else { return };
+        remote.settled.insert(key);
+        if remote.pushes.load(Ordering::Relaxed)
             && let Err(error) = self.push(remote, key)
             && remote.pushes.swap(false, Ordering::Relaxed)
         {
             tracing::warn!("the remote cache cannot be written to, so results stay local: {error}");
         }
-    }
-
-    fn has(&self, blob: &Blob) -> bool {
-        fs::metadata(self.blob_path(blob)).is_ok_and(|file| file.len() == blob.size)
     }
 
     fn remote_name(&self, path: &Path) -> String {
@@ -119,11 +120,11 @@ impl Cache {
             tracing::warn!(
                 "{name} in the remote cache is damaged or gone, and its result will be made again"
             );
-            note(&remote.damaged, key);
+            remote.damaged.insert(key);
             Ok(())
         };
         let Some(body) = unseal(key, sealed) else { return damaged(&name) };
-        for blob in blobs_in(&body).iter().filter(|blob| !self.has(blob)) {
+        for blob in blobs_in(&body).iter().filter(|blob| !self.is_present(blob)) {
             let (name, mut failure) = (self.remote_name(&self.blob_path(blob)), None);
             let fetch = |sink: &mut (dyn Write + Send)| {
                 remote
@@ -139,15 +140,14 @@ impl Cache {
                 Err(error) => return Err(io::Error::other(failure.unwrap_or(error.to_string()))),
             }
         }
-        self.write_sealed("records", key, &body).map_err(io::Error::other)
+        self.write_sealed("records", key, &body).map_err(io::Error::other)?;
+        remote.settled.insert(key);
+        Ok(())
     }
 
     /// The record goes last, so that no one finds it without its blobs.
     fn push(&self, remote: &Remote, key: &Hash) -> io::Result<()> {
-        let (path, repairs) = (
-            self.path("records", key),
-            remote.damaged.lock().is_ok_and(|damaged| damaged.contains(key)),
-        );
+        let (path, repairs) = (self.path("records", key), remote.damaged.contains(key));
         let name = self.remote_name(&path);
         if !repairs && remote.store.size(&name)?.is_some() {
             return Ok(());
@@ -159,5 +159,51 @@ impl Cache {
             }
         }
         remote.store.put(&name, &path, repairs)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+    use std::sync::{Arc, Mutex};
+
+    use super::*;
+
+    #[derive(Clone, Default)]
+    struct Objects(Arc<Mutex<HashMap<String, Vec<u8>>>>);
+
+    impl Store for Objects {
+        fn get(&self, name: &str, _limit: u64, sink: &mut dyn Write) -> io::Result<bool> {
+            let objects = self.0.lock().unwrap();
+            objects.get(name).map_or(Ok(false), |bytes| sink.write_all(bytes).map(|()| true))
+        }
+
+        fn size(&self, name: &str) -> io::Result<Option<u64>> {
+            Ok(self.0.lock().unwrap().get(name).map(|bytes| bytes.len() as u64))
+        }
+
+        fn put(&self, name: &str, file: &Path, _replace: bool) -> io::Result<()> {
+            self.0.lock().unwrap().insert(name.into(), std::fs::read(file)?);
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_result_that_another_process_publishes_after_a_miss_is_pushed() {
+        let (folder, objects) = (tempfile::tempdir().unwrap(), Objects::default());
+        let open = |name: &str| Cache::open(&folder.path().join(name)).unwrap();
+        let remote = || Some(Remote::new(Box::new(objects.clone()), true));
+        let (driver, job) = (open("here").with_remote(remote()), open("here"));
+        let key = blake3::hash(b"work");
+
+        driver.exchange(&key);
+        let blob = job.store_state(b"fitted").unwrap();
+        job.publish(&key, &blob).unwrap();
+        driver.exchange(&key);
+
+        let elsewhere = open("elsewhere").with_remote(remote());
+        elsewhere.exchange(&key);
+        assert_eq!(elsewhere.record(&key), Some(blob));
+        assert_eq!(elsewhere.bytes(&blob).unwrap(), b"fitted");
     }
 }
