@@ -50,6 +50,12 @@ fn tally<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Tally {
     })
 }
 
+/// Gives the paths of the damaged entries. One that has gone meanwhile is not among them.
+fn remove_where(entries: &[Entry], is_damaged: impl Fn(&Entry) -> bool + Sync) -> Vec<PathBuf> {
+    let damaged = entries.par_iter().filter(|entry| is_damaged(entry) && entry.path.exists());
+    damaged.map(|entry| entry.path.clone()).inspect(|path| drop(fs::remove_file(path))).collect()
+}
+
 /// The blobs that a record names, wherever in it they stand.
 pub(super) fn blobs_in(record: &[u8]) -> Vec<Blob> {
     let record: Value = serde_json::from_slice(record).unwrap_or_default();
@@ -112,20 +118,21 @@ impl Cache {
     pub fn verify(&self) -> (usize, Vec<PathBuf>) {
         let [records, scratch, history, blobs] =
             ["records", "scratch", "history", "blobs"].map(|bucket| self.named_entries(bucket));
-        let lacks_blobs =
-            |body: Vec<u8>| blobs_in(&body).iter().any(|blob| !self.blob_path(blob).exists());
-        let broken = records.par_iter().filter(|entry| entry.body().is_none_or(lacks_blobs));
-        let unsealed = scratch.par_iter().chain(&history).filter(|entry| entry.body().is_none());
         let digest = |entry: &Entry| {
             Some(Hasher::new().update_reader(File::open(&entry.path).ok()?).ok()?.finalize())
         };
-        let altered = blobs.par_iter().filter(|entry| digest(entry) != entry.name);
-        let damaged: Vec<&Entry> =
-            broken.chain(unsealed).chain(altered).filter(|entry| entry.path.exists()).collect();
-        damaged.iter().for_each(|entry| drop(fs::remove_file(&entry.path)));
+        let lacks_blobs =
+            |body: Vec<u8>| blobs_in(&body).iter().any(|blob| !self.is_present(blob));
+        // Blobs go first, so that the records that name them go too.
+        let damaged = [
+            remove_where(&blobs, |blob| digest(blob) != blob.name),
+            remove_where(&records, |record| record.body().is_none_or(lacks_blobs)),
+            remove_where(&scratch, |entry| entry.body().is_none()),
+            remove_where(&history, |entry| entry.body().is_none()),
+        ];
         (
             records.len() + scratch.len() + history.len() + blobs.len(),
-            damaged.iter().map(|entry| entry.path.clone()).collect(),
+            damaged.concat(),
         )
     }
 

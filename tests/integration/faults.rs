@@ -134,6 +134,7 @@ fn any_damage_to_any_file_is_reported_and_rebuilt() {
                         .stdout
                         .contains("damaged: ")
                 );
+                study.moldag(&["cache", "verify"]).succeeded();
             }
             let log = study.run(&["model.epochs=6"]).stderr;
             assert!(verifies || !is_noticeable || log.contains("damaged"), "{part}: {log}");
