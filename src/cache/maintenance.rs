@@ -1,10 +1,8 @@
-//! Measuring, checking and shrinking a cache, also while runs are using it.
+//! Listing, measuring and checking a cache's files, also while runs are using it.
 
-use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use blake3::{Hash, Hasher};
 use rayon::prelude::*;
@@ -14,36 +12,27 @@ use walkdir::WalkDir;
 
 use super::{Blob, Cache, CacheError, MARKER, unseal};
 
-/// A file that no lease accounts for is left this long, in case its writer has only just begun.
-const GRACE: Duration = Duration::from_secs(3600);
-
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
     pub files: usize,
     pub bytes: u64,
 }
 
-/// What `gc` keeps. It always removes what nothing refers to.
-pub struct Limits {
-    pub bytes: Option<u64>,
-    pub age: Option<Duration>,
-}
-
-struct Entry {
-    path: PathBuf,
+pub(super) struct Entry {
+    pub path: PathBuf,
     /// The key or digest in its name.
     name: Option<Hash>,
-    bytes: u64,
-    used: SystemTime,
+    pub bytes: u64,
+    pub used: SystemTime,
 }
 
 impl Entry {
-    fn body(&self) -> Option<Vec<u8>> {
+    pub fn body(&self) -> Option<Vec<u8>> {
         unseal(&self.name?, fs::read(&self.path).ok()?)
     }
 }
 
-fn tally<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Tally {
+pub(super) fn tally<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Tally {
     entries.into_iter().fold(Tally::default(), |sum, entry| Tally {
         files: sum.files + 1,
         bytes: sum.bytes + entry.bytes,
@@ -82,7 +71,7 @@ impl Cache {
         }
     }
 
-    fn entries(&self, bucket: &str) -> Vec<Entry> {
+    pub(super) fn entries(&self, bucket: &str) -> Vec<Entry> {
         let entry = |found: walkdir::DirEntry| {
             let file = found.metadata().ok().filter(|file| file.is_file())?;
             let name = found
@@ -105,7 +94,7 @@ impl Cache {
     }
 
     /// Those that moldag has named. Anything else was put there by someone, and is left alone.
-    fn named_entries(&self, bucket: &str) -> Vec<Entry> {
+    pub(super) fn named_entries(&self, bucket: &str) -> Vec<Entry> {
         self.entries(bucket).into_iter().filter(|entry| entry.name.is_some()).collect()
     }
 
@@ -134,77 +123,5 @@ impl Cache {
             records.len() + scratch.len() + history.len() + blobs.len(),
             damaged.concat(),
         )
-    }
-
-    /// Removes the results that were used longest ago until the limits hold, but none that a run under
-    /// way may have used. It gives what goes, and the bytes that stay.
-    pub fn collect_garbage(&self, limits: &Limits, dry_run: bool) -> (Tally, u64) {
-        let (now, users) = (SystemTime::now(), self.users());
-        let blobs = self.named_entries("blobs");
-        let mut results: Vec<Entry> =
-            ["records", "scratch"].iter().flat_map(|bucket| self.named_entries(bucket)).collect();
-        // A run that began while the files were listed counts too.
-        let in_use = users
-            .iter()
-            .chain(&self.users())
-            .filter_map(|user| user.since)
-            .fold(now, SystemTime::min);
-        results.sort_by_key(|entry| Reverse(entry.used));
-        let sizes: HashMap<&PathBuf, u64> =
-            blobs.iter().map(|blob| (&blob.path, blob.bytes)).collect();
-        let (mut needed, mut bytes, mut is_full, mut doomed) =
-            (HashSet::new(), 0, false, Vec::new());
-        for entry in &results {
-            let body =
-                entry.path.starts_with(self.store.join("records")).then(|| entry.body()).flatten();
-            let own: HashSet<PathBuf> = blobs_in(&body.unwrap_or_default())
-                .iter()
-                .map(|blob| self.blob_path(blob))
-                .collect();
-            let added = entry.bytes
-                + own.difference(&needed).filter_map(|path| sizes.get(path)).sum::<u64>();
-            is_full |= limits.bytes.is_some_and(|most| bytes + added > most);
-            let is_old = limits
-                .age
-                .is_some_and(|most| now.duration_since(entry.used).is_ok_and(|age| age >= most));
-            if (is_full || is_old) && entry.used < in_use {
-                doomed.push(entry);
-            } else {
-                bytes += added;
-                needed.extend(own);
-            }
-        }
-        // Records go first, so that none is left without its blobs.
-        doomed
-            .extend(blobs.iter().filter(|blob| blob.used < in_use && !needed.contains(&blob.path)));
-        let (unfinished, locks) = (self.entries("tmp"), self.named_entries("locks"));
-        let is_abandoned = |entry: &&Entry| {
-            let name = entry.path.file_name().unwrap_or_default().to_string_lossy();
-            let writer = users.iter().find(|user| {
-                user.path
-                    .file_name()
-                    .is_some_and(|writer| name.starts_with(&*writer.to_string_lossy()))
-            });
-            writer.map_or(entry.used < in_use - GRACE, |writer| writer.since.is_none())
-        };
-        doomed.extend(
-            unfinished
-                .iter()
-                .filter(is_abandoned)
-                .chain(locks.iter().filter(|lock| lock.used < in_use)),
-        );
-        if !dry_run {
-            let is_untouched = |entry: &Entry| {
-                fs::metadata(&entry.path)
-                    .and_then(|file| file.modified())
-                    .is_ok_and(|used| used == entry.used)
-            };
-            doomed.retain(|entry| is_untouched(entry) && fs::remove_file(&entry.path).is_ok());
-            users
-                .iter()
-                .filter(|user| user.since.is_none())
-                .for_each(|user| drop(fs::remove_file(&user.path)));
-        }
-        (tally(doomed), bytes)
     }
 }

@@ -21,6 +21,7 @@
 mod blob;
 mod error;
 mod fingerprint;
+mod garbage;
 mod lease;
 mod lock;
 mod maintenance;
@@ -43,7 +44,8 @@ use tempfile::NamedTempFile;
 pub use blob::Blob;
 pub use error::CacheError;
 pub use fingerprint::combined_digest;
-pub use maintenance::{Limits, Tally};
+pub use garbage::Limits;
+pub use maintenance::Tally;
 pub use remote::{Remote, Store};
 
 /// The layout that this program reads and writes.
