@@ -154,6 +154,15 @@ impl Engine<'_> {
         Ok(description)
     }
 
+    /// The same, with each part named by its content.
+    pub(super) fn describe_as_is(
+        &self,
+        node: NodeId,
+        frame: &Frame,
+    ) -> Result<Description, RunError> {
+        self.describe(node, frame, &|part| self.content(part))
+    }
+
     /// Loads what the node reads, and hands it to `work`.
     pub(super) fn call<T>(
         &self,

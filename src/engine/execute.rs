@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering;
 use super::call::Call;
 use super::error::contained;
 use super::frame::{Extent, Frame, Source};
-
 use super::record::{Record, Stored, StoredView};
 use super::results::{Finished, Outcome};
 use super::scheduler::Next;
@@ -129,7 +128,7 @@ impl Engine<'_> {
         frame: &Frame,
         fold: Option<(NodeId, u32)>,
     ) -> Result<Record, RunError> {
-        let description = self.describe(node, frame, &|part| self.content(part))?;
+        let description = self.describe_as_is(node, frame)?;
         if fold.is_none() {
             self.state(node).description = Some(description.clone());
         }
@@ -156,7 +155,7 @@ impl Engine<'_> {
         learner: &dyn Learner,
         frame: &Frame,
     ) -> Result<Record, RunError> {
-        let description = self.describe(node, frame, &|part| self.content(part))?;
+        let description = self.describe_as_is(node, frame)?;
         self.state(node).description = Some(description.clone());
         self.cached_for(node, None, (frame, &description), || {
             let fitted =

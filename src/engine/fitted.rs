@@ -58,7 +58,7 @@ impl Engine<'_> {
         store: impl FnOnce(T) -> Result<Record, RunError>,
     ) -> Result<Record, RunError> {
         let description =
-            self.describe(node, frame, &|part| self.content(part))?.with("step", step);
+            self.describe_as_is(node, frame)?.with("step", step);
         self.cached(&description, || {
             let _room = self.reserve(node, frame, false)?;
             store(self.call(Call::new(node, frame, &description), work)?)

@@ -1,29 +1,20 @@
 //! Cross-validation: a task a fold, in which every learner above the model is fitted again.
-//!
-//! A model's features are a tree of recipes. A fold copies that tree, and replaces each learner's
-//! state by one fitted on that learner's own input rows less the held-out ones. Selections of rows
-//! stay as they were decided on all rows. The fits are cached like any node, so all models on the
-//! same folds share them.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-
-use arrow_array::cast::AsArray;
-use blake3::Hash;
 
 use super::call::{Call, Slot};
 use super::error::contained;
 use super::execute::{Gathered, Step};
-use super::frame::{Extent, Frame, Part, Recipe, Source};
+use super::frame::{Frame, Part};
 use super::key::Description;
-use super::record::{Record, Stored};
+use super::record::Record;
 use super::scheduler::{Job, Next};
 use super::{Engine, RunError};
 use crate::learn::Progress;
 use crate::pipeline::NodeId;
-use crate::stages::contract::{Fold, FoldResult, Model, Output, Prediction, Report, Role};
+use crate::stages::contract::{Fold, FoldResult, Model, Output, Prediction, Report};
 use crate::table::{self, content_hash};
 use crate::wording::count;
 
@@ -45,16 +36,6 @@ struct Validation<'e> {
     /// The values of held-out rows that learners have filled in.
     filled: AtomicUsize,
     progress: Box<dyn Progress + Send + 'e>,
-}
-
-/// The state of one fold's walk up the tree.
-struct Refit<'a> {
-    model: NodeId,
-    fold: u32,
-    held_out: HashSet<&'a str>,
-    /// Both arms of a diamond reach the same recipe.
-    done: HashMap<*const Recipe, Part>,
-    filled: &'a AtomicUsize,
 }
 
 impl Engine<'_> {
@@ -112,31 +93,6 @@ impl Engine<'_> {
         }))
     }
 
-    /// Names features by their unfitted sources and the learners on the way. The all-rows output
-    /// would not do: it can stay equal while the folds' fits change.
-    fn unfitted(
-        &self,
-        part: &Part,
-        known: &RefCell<HashMap<*const Recipe, Hash>>,
-    ) -> Result<Hash, RunError> {
-        if !part.is_learned {
-            return self.content(part);
-        }
-        if let Some(&key) = known.borrow().get(&Arc::as_ptr(part)) {
-            return Ok(key);
-        }
-        let identify = |part: &Part| self.unfitted(part, known);
-        let description = match &part.source {
-            // The ids decide which of the learner's rows are held out.
-            Source::Learned { node, input, .. } => self.describe(*node, input, &identify)?.with(
-                "ids",
-                input.ids.as_ref().map(identify).transpose()?.map(|ids| ids.to_string()),
-            ),
-            _ => self.recipe(part, &identify)?,
-        };
-        Ok(*known.borrow_mut().entry(Arc::as_ptr(part)).or_insert(description.key()))
-    }
-
     fn fold_task<'e>(&self, shared: &Validation, fold: u32) -> Next<'e> {
         if shared.failure.get().is_none() {
             match contained(|| self.run_fold(shared, fold)) {
@@ -156,19 +112,7 @@ impl Engine<'_> {
             .partition(|&row| shared.assignment[row as usize] == fold);
         let mut frame = shared.input.frame.clone();
         if model.refits() {
-            let ids = self.load_ids(&frame)?;
-            let held_out =
-                held_out.iter().map(|&row| ids.as_string::<i32>().value(row as usize)).collect();
-            frame = self.refit_frame(
-                &frame,
-                &mut Refit {
-                    model: node,
-                    fold,
-                    held_out,
-                    done: HashMap::new(),
-                    filled: &shared.filled,
-                },
-            )?;
+            frame = self.refitted(&frame, (node, fold), &held_out, &shared.filled)?;
         }
         let description = self.timed(node, || self.describe_fold(node, &frame, &training, fold))?;
         self.cached_for(node, Some((node, fold)), (&frame, &description), || {
@@ -197,122 +141,20 @@ impl Engine<'_> {
         })
     }
 
-    fn describe_fold(
+    /// Describes a fit of a model or a learner on the `training` rows of `frame`.
+    pub(super) fn describe_fold(
         &self,
         node: NodeId,
         frame: &Frame,
         training: &[u32],
         fold: u32,
     ) -> Result<Description, RunError> {
-        let description = self.describe(node, frame, &|part| self.content(part))?;
+        let description = self.describe_as_is(node, frame)?;
         // The fold's number matters only as part of the random stream.
         let stream = self.pipeline.node(node).seed.map(|_| fold);
         Ok(description
             .with_content("training rows", content_hash(&table::selection(training)))
             .with("fold", stream))
-    }
-
-    fn refit_frame(&self, frame: &Frame, refit: &mut Refit) -> Result<Frame, RunError> {
-        Ok(frame.with_features(
-            frame.features.as_ref().map(|features| self.refit(features, refit)).transpose()?,
-        ))
-    }
-
-    fn refit(&self, part: &Part, refit: &mut Refit) -> Result<Part, RunError> {
-        if let Some(done) = refit.done.get(&Arc::as_ptr(part)) {
-            return Ok(done.clone());
-        }
-        let refitted = match &part.source {
-            Source::Taken { from, rows } if part.is_learned => {
-                Source::take(self.refit(from, refit)?, rows.clone())
-            }
-            Source::Joined(members) if part.is_learned => {
-                let members = members
-                    .iter()
-                    .map(|(stage, member)| Ok((stage.clone(), self.refit(member, refit)?)));
-                Source::join(members.collect::<Result<_, RunError>>()?)
-            }
-            Source::Learned { node, input, .. } => {
-                let input = self.refit_frame(input, refit)?;
-                let context = || {
-                    format!(
-                        "fitting \"{}\" again in fold {}",
-                        self.pipeline.node(*node).name,
-                        refit.fold
-                    )
-                };
-                self.fit_in_fold(*node, input, part.extent, refit)
-                    .map_err(|error| error.within(context))?
-            }
-            Source::Mapped { node, input, rows, .. } => {
-                let view = self
-                    .compute(
-                        *node,
-                        &self.refit_frame(input, refit)?,
-                        Some((refit.model, refit.fold)),
-                    )?
-                    .main;
-                let part = view
-                    .features
-                    .filter(|_| view.rows.map(|rows| rows.content) == *rows)
-                    .and_then(Stored::part);
-                let stage = &self.pipeline.node(*node).name;
-                part.ok_or_else(|| RunError::Input(format!("`{stage}` keeps other rows than it does outside the folds; drop rows with a `filter` stage instead")))?
-            }
-            _ => part.clone(),
-        };
-        refit.done.insert(Arc::as_ptr(part), refitted.clone());
-        Ok(refitted)
-    }
-
-    fn fit_in_fold(
-        &self,
-        node: NodeId,
-        input: Frame,
-        extent: Extent,
-        refit: &Refit,
-    ) -> Result<Part, RunError> {
-        let Role::Learn(learner) = self.pipeline.node(node).stage.role() else {
-            unreachable!("only a learner makes a learned part")
-        };
-        let ids = self.load_ids(&input)?;
-        let is_training =
-            |&row: &u32| !refit.held_out.contains(ids.as_string::<i32>().value(row as usize));
-        let (training, held_out): (Vec<u32>, Vec<u32>) =
-            (0..input.rows as u32).partition(is_training);
-        let description = self.describe_fold(node, &input, &training, refit.fold)?;
-        let record =
-            self.cached_for(node, Some((refit.model, refit.fold)), (&input, &description), || {
-                let call = Call {
-                    rows: Some(&training),
-                    fold: Some(refit.fold),
-                    ..Call::new(node, &input, &description)
-                };
-                let (fitted, filled) = self.call(call, |input| {
-                    let fitted = learner.fit(input)?;
-                    let rest = input.features.is_some().then(|| input.subset_of(&held_out));
-                    let filled = rest.map_or(Ok(0), |rest| learner.fills(&fitted.state, &rest))?;
-                    Ok((fitted, filled))
-                })?;
-                Ok(Record {
-                    state: Some(self.cache.store_state(&fitted.state)?),
-                    metrics: fitted.report.metrics,
-                    filled,
-                    ..Record::default()
-                })
-            })?;
-        refit.filled.fetch_add(record.filled, Ordering::Relaxed);
-        let part = Source::Learned {
-            node,
-            input,
-            state: record.state.ok_or(RunError::NotCached)?,
-            stored: None,
-        }
-        .into_part(None, extent);
-        // The recipe names a fold's features well enough, and hashing them would cost a pass over them.
-        let name = self.recipe(&part, &|part| self.content(part))?.key();
-        part.content.get_or_init(|| name);
-        Ok(part)
     }
 
     fn pool<'e>(&self, shared: &Validation) -> Result<Step<'e>, RunError> {

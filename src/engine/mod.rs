@@ -28,9 +28,13 @@ mod lending;
 mod memory;
 mod parts;
 mod record;
+mod refit;
 mod results;
+mod reuse;
 mod scheduler;
+mod storing;
 mod stream;
+mod tables;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
