@@ -230,6 +230,6 @@ impl Retries {
 }
 
 /// A stage that panics fails alone, and leaves nothing half changed under the engine's locks.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -12,6 +12,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use blake3::Hash;
 use serde::{Deserialize, Serialize};
@@ -81,6 +82,11 @@ impl Batch {
         fs::read_dir(jobs).into_iter().flatten().flatten().filter_map(adopt).collect()
     }
 
+    pub fn age(&self) -> Option<Duration> {
+        self.folder.metadata().ok()?.modified().ok()?.elapsed().ok()
+    }
+
+    /// The error of a piece's stage, if a worker has reported one.
     pub fn failure(&self, key: &Hash) -> Option<String> {
         fs::read_to_string(failure_path(&self.folder, key)).ok()
     }

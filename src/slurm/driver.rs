@@ -1,16 +1,16 @@
 //! The process that submits work and waits for it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use blake3::Hash;
 
 use super::batch::{Batch, Ticket, Unit};
 use super::commands::{self, Queue, State};
-use super::{SlurmError, packing};
-use crate::engine::{Engine, Gate, NodeResult, RunError, Work};
+use super::{Dispatch, SlurmError, packing};
+use crate::engine::{Engine, NodeResult, RunError, Work};
 use crate::history::{Entry, Past};
 use crate::pipeline::resources::{Resources, Settings};
 use crate::pipeline::{NodeId, Pipeline};
@@ -22,63 +22,8 @@ const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(2
 const QUICK_SECONDS: f64 = 0.1;
 /// How often `sbatch` may refuse while no job of this run is left that could be filling a quota.
 const SUBMIT_ATTEMPTS: u32 = 4;
-
-/// The driver's gate: it notes what is ready, and admits what the driver has chosen to do itself.
-pub struct Dispatch {
-    shard_rows: usize,
-    decisions: Mutex<Decisions>,
-    /// The names of this run's jobs.
-    jobs: Arc<Mutex<HashSet<String>>>,
-}
-
-#[derive(Default)]
-struct Decisions {
-    ready: Vec<Work>,
-    local: HashSet<Hash>,
-    failed: HashMap<Hash, String>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Dispatch {
-    pub fn new(resources: &Resources) -> Self {
-        Self { shard_rows: resources.shard_rows, decisions: Mutex::default(), jobs: Arc::default() }
-    }
-
-    /// A call that cancels this run's jobs, and no others. It lets no more be submitted.
-    pub fn canceller(&self) -> impl Fn() + Send + 'static {
-        let jobs = self.jobs.clone();
-        move || {
-            let names = lock(&jobs);
-            names.iter().for_each(|name| commands::cancel(name));
-            std::mem::forget(names);
-        }
-    }
-}
-
-impl Gate for Dispatch {
-    fn admit(&self, work: &Work) -> Result<(), RunError> {
-        let mut decisions = lock(&self.decisions);
-        if let Some(text) = decisions.failed.get(&work.key) {
-            return Err(RunError::Reported(text.clone()));
-        }
-        if decisions.local.contains(&work.key) {
-            return Ok(());
-        }
-        decisions.ready.push(*work);
-        Err(RunError::NotCached)
-    }
-
-    fn admits_downloads(&self) -> bool {
-        true
-    }
-
-    fn shard_rows(&self) -> Option<usize> {
-        Some(self.shard_rows)
-    }
-}
+/// Another user's jobs are not in this user's queue, so only a folder this old is surely dead.
+const ABANDONED_AFTER: Duration = Duration::from_secs(30 * 86_400);
 
 /// A piece of work that a task has been given.
 struct Sent {
@@ -103,15 +48,20 @@ pub struct Driver<'a> {
 /// What a driver knows as it goes.
 #[derive(Default)]
 struct Books {
+    /// Where the batches' folders are.
     folder: PathBuf,
     array_size: usize,
     sent: HashMap<Hash, Sent>,
     /// The work of earlier drivers' jobs that Slurm still has.
     orphans: HashMap<Hash, (Arc<Batch>, usize)>,
+    /// Those whose folders are removed when the run ends.
     batches: Vec<Arc<Batch>>,
+    /// How often each piece's job has ended without a result.
     losses: HashMap<Hash, u32>,
+    /// How often in a row `sbatch` has refused while nothing was sent.
     refusals: u32,
     delivered: usize,
+    /// The last line of progress.
     told: String,
 }
 
@@ -123,9 +73,8 @@ impl Driver<'_> {
         books.find_orphans()?;
         loop {
             let results = self.engine.run(wanted);
-            let mut seen = HashSet::new();
-            let mut ready = std::mem::take(&mut lock(&self.dispatch.decisions).ready);
-            ready.retain(|work| !books.sent.contains_key(&work.key) && seen.insert(work.key));
+            let mut ready = self.dispatch.take_ready();
+            ready.retain(|work| !books.sent.contains_key(&work.key));
             if ready.is_empty() && books.sent.is_empty() {
                 books.batches.iter().for_each(|batch| drop(std::fs::remove_dir_all(&batch.folder)));
                 return Ok(results);
@@ -140,26 +89,38 @@ impl Driver<'_> {
         self.pipeline.resources(self.profile, Some(&self.pipeline.node(node).name))
     }
 
+    fn entry(&self, node: NodeId) -> Entry {
+        Entry::new(self.pipeline, node, self.engine.description(node))
+    }
+
+    /// About how long one piece of a node's work takes, if that is known.
+    fn seconds(&self, node: NodeId) -> Option<f64> {
+        let earlier = self.past.and_then(|past| past.of(&self.entry(node))?.cost);
+        earlier.or(self.pipeline.node(node).stage.is_quick().then_some(QUICK_SECONDS))
+    }
+
+    fn suits_driver(&self, pieces: &packing::Pieces) -> bool {
+        // An earlier time is good enough for packing, but other settings could tie up a login node for hours.
+        let is_sure = |node: NodeId| {
+            self.pipeline.node(node).stage.is_quick()
+                || self.past.is_some_and(|past| past.has_settings_of(&self.entry(node)))
+        };
+        !self.submits_all
+            && packing::suits_driver(pieces)
+            && pieces.iter().all(|(work, _)| is_sure(work.node))
+    }
+
     /// Hands each piece to an earlier job, a new one or the driver. Tells whether a pass has work to do.
     fn assign(&self, ready: Vec<Work>, books: &mut Books) -> Result<bool, SlurmError> {
         let (mut by_stage, mut adopted, mut has_work) = (BTreeMap::<&str, Vec<_>>::new(), 0, false);
         for work in ready {
             if let Some((batch, task)) = books.orphans.remove(&work.key) {
-                lock(&self.dispatch.jobs).insert(batch.name.clone());
+                drop(self.dispatch.own(&batch.name));
                 books.sent.insert(work.key, Sent { work, batch, task, ended: None });
                 adopted += 1;
                 continue;
             }
-            let (node, entry) = (
-                self.pipeline.node(work.node),
-                Entry::new(self.pipeline, work.node, self.engine.description(work.node)),
-            );
-
-            let seconds = self
-                .past
-                .and_then(|past| past.of(&entry)?.cost)
-                .or(node.stage.is_quick().then_some(QUICK_SECONDS));
-            by_stage.entry(&node.name).or_default().push((work, seconds));
+            by_stage.entry(&self.pipeline.node(work.node).name).or_default().push((work, self.seconds(work.node)));
         }
         if adopted > 0 {
             (self.say)(&format!(
@@ -168,18 +129,8 @@ impl Driver<'_> {
             ));
         }
         for (stage, pieces) in by_stage {
-            // An earlier time is good enough for packing, but other settings could tie up a login node for hours.
-            let is_unchanged = |piece: &(Work, _)| {
-                let entry =
-                    Entry::new(self.pipeline, piece.0.node, self.engine.description(piece.0.node));
-                self.pipeline.node(piece.0.node).stage.is_quick()
-                    || self.past.is_some_and(|past| past.has_settings_of(&entry))
-            };
-            if !self.submits_all
-                && packing::suits_driver(&pieces)
-                && pieces.iter().all(is_unchanged)
-            {
-                lock(&self.dispatch.decisions).local.extend(pieces.iter().map(|piece| piece.0.key));
+            if self.suits_driver(&pieces) {
+                pieces.iter().for_each(|(work, _)| self.dispatch.keep_local(work.key));
                 has_work = true;
                 continue;
             }
@@ -191,7 +142,8 @@ impl Driver<'_> {
         Ok(has_work)
     }
 
-    /// Work that `sbatch` refuses is offered again by a later pass, and fails in the end. Tells whether it has.
+    /// Work that `sbatch` refuses is offered again by a later pass, and fails in the end.
+    /// Tells whether it has failed, of which a pass must then hear.
     fn submit(
         &self,
         stage: &str,
@@ -216,8 +168,7 @@ impl Driver<'_> {
         books.batches.push(batch.clone());
         let script = [batch.folder.join("job.sh"), std::env::current_exe()?, batch.folder.clone()]
             .map(Into::into);
-        let mut jobs = lock(&self.dispatch.jobs);
-        jobs.insert(batch.name.clone());
+        let _submitting = self.dispatch.own(&batch.name);
         match commands::submit(&batch.name, tasks.len(), resources, script) {
             Ok(()) => {
                 (self.say)(&format!(
@@ -235,9 +186,9 @@ impl Driver<'_> {
                 books.refusals = 0;
             }
             Err(error) if books.sent.is_empty() && books.refusals + 1 >= SUBMIT_ATTEMPTS => {
-                lock(&self.dispatch.decisions)
-                    .failed
-                    .extend(tasks.iter().flatten().map(|work| (work.key, error.to_string())));
+                for work in tasks.iter().flatten() {
+                    self.dispatch.fail(work.key, error.to_string());
+                }
                 return Ok(true);
             }
             Err(error) => {
@@ -276,7 +227,7 @@ impl Driver<'_> {
             sent.ended = None;
             return true;
         }
-        let fail = |text: String| drop(lock(&self.dispatch.decisions).failed.insert(key, text));
+        let fail = |text: String| self.dispatch.fail(key, text);
         if self.engine.take_delivery(&sent.work) {
             books.delivered += 1;
             return false;
@@ -342,33 +293,16 @@ impl Books {
         let orphans = Batch::orphans(&self.folder);
         let queue = if orphans.is_empty() { Queue::new() } else { commands::queue()? };
         for batch in orphans.into_iter().map(Arc::new) {
-            let tasks = queue
-                .get(&batch.name)
-                .into_iter()
-                .flatten()
-                .filter(|(_, state)| matches!(state, State::Waiting | State::Running));
-            let before = self.orphans.len();
-            for (&task, _) in tasks {
-                self.orphans.extend(
-                    batch
-                        .ticket
-                        .tasks
-                        .get(task)
-                        .into_iter()
-                        .flatten()
-                        .map(|unit| (unit.key, (batch.clone(), task))),
-                );
+            let states = queue.get(&batch.name);
+            let is_live = |task: &usize| {
+                matches!(states.and_then(|states| states.get(task)), Some(State::Waiting | State::Running))
+            };
+            let live: Vec<usize> = (0..batch.ticket.tasks.len()).filter(is_live).collect();
+            for &task in &live {
+                let units = batch.ticket.tasks[task].iter();
+                self.orphans.extend(units.map(|unit| (unit.key, (batch.clone(), task))));
             }
-            // Another user's jobs are not in this user's queue, so only an old folder is surely dead.
-            let age = batch
-                .folder
-                .metadata()
-                .and_then(|folder| folder.modified())
-                .ok()
-                .and_then(|time| time.elapsed().ok());
-            if self.orphans.len() == before
-                && (queue.contains_key(&batch.name) || age > Some(Duration::from_secs(30 * 86_400)))
-            {
+            if live.is_empty() && (states.is_some() || batch.age() > Some(ABANDONED_AFTER)) {
                 self.batches.push(batch);
             }
         }

@@ -6,11 +6,13 @@
 
 mod batch;
 mod commands;
+mod dispatch;
 mod driver;
 mod packing;
 mod worker;
 
-pub use driver::{Dispatch, Driver};
+pub use dispatch::Dispatch;
+pub use driver::Driver;
 pub use worker::work;
 
 #[derive(Debug, thiserror::Error)]

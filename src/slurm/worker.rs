@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::SlurmError;
 use super::batch::{Ticket, read_ticket, report_failure};
-use crate::engine::{Engine, Gate, Options, RunError, Work};
+use crate::engine::{Engine, Gate, Options, RunError, Work, lock};
 use crate::pipeline::{NodeId, Pipeline};
 use crate::stages::Registry;
 
@@ -24,7 +24,7 @@ struct Assigned {
 
 impl Gate for Assigned {
     fn admit(&self, work: &Work) -> Result<(), RunError> {
-        if self.key.lock().is_ok_and(|key| *key == Some(work.key)) {
+        if *lock(&self.key) == Some(work.key) {
             Ok(())
         } else {
             Err(RunError::NotCached)
@@ -74,7 +74,7 @@ pub fn work(folder: &Path, task: usize, registry: &Registry) -> Result<(), Slurm
     };
     let mut engine = start()?;
     for unit in ticket.tasks.get(task).into_iter().flatten() {
-        gate.key.lock().into_iter().for_each(|mut key| *key = Some(unit.key));
+        *lock(&gate.key) = Some(unit.key);
         let work = Work { node: NodeId::new(unit.node), fold: None, key: unit.key };
         let attempt = || {
             let error = engine.run(&[work.node]).into_iter().find_map(|result| result.error);
