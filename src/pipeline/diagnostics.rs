@@ -21,7 +21,7 @@ impl PipelineError {
 }
 
 /// A piece of the file, or of one `--set`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
     source: usize,
     start: usize,
@@ -35,6 +35,11 @@ impl Span {
     pub fn at(self, range: Range<usize>) -> Self {
         Self { start: self.start + range.start, end: self.start + range.end, ..self }
     }
+
+    /// What a path here is relative to: its file, or the working directory for a `--set`.
+    pub fn folder(self, sources: &[Source]) -> &Path {
+        sources[self.source].path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
+    }
 }
 
 /// A pipeline file or one that it includes; without a path, one `--set`.
@@ -42,13 +47,6 @@ impl Span {
 pub struct Source {
     pub path: Option<PathBuf>,
     pub text: String,
-}
-
-impl Span {
-    /// What a path here is relative to: its file, or the working directory for a `--set`.
-    pub fn folder(self, sources: &[Source]) -> &Path {
-        sources[self.source].path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
-    }
 }
 
 #[derive(Default)]

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::resources::SCHEMA;
 use super::schema::methods;
-use super::spec::common_schema;
+use super::spec::{common_keys, common_schema};
 use crate::stages::{KindEntry, Registry};
 
 pub fn schema(registry: &Registry) -> Value {
@@ -28,7 +28,7 @@ pub fn schema(registry: &Registry) -> Value {
             "cache": { "type": "string", "description": "The cache folder; by default `cache` beside this file." },
             "include": described(common_schema("input"), "Files whose stages and settings this one builds on."),
             "slurm": { "$ref": "#/definitions/slurm" },
-    "stages": { "type": "object", "description": "The stages, by name.", "additionalProperties": { "anyOf": stages } },
+            "stages": { "type": "object", "description": "The stages, by name.", "additionalProperties": { "anyOf": stages } },
         },
         "additionalProperties": false,
         "definitions": { "range": range, "slurm": slurm },
@@ -83,9 +83,7 @@ fn stage(kind: &KindEntry) -> Value {
         "kind".into(),
         json!({ "const": kind.name, "description": kind.schema()["description"] }),
     )]);
-    let taken = [("input", kind.takes_input), ("target", kind.takes_target), ("seed", true)];
-    properties
-        .extend(taken.into_iter().filter(|key| key.1).map(|(key, _)| (key.into(), common(key))));
+    properties.extend(common_keys(kind).map(|key| (key.into(), common(key))));
     properties.extend(own(kind.schema(), false));
     properties.insert("slurm".into(), json!({ "$ref": "#/definitions/slurm" }));
     let mut names = Vec::new();

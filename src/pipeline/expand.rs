@@ -116,7 +116,7 @@ impl<'s> Expander<'s> {
                     .seed
                     .then(|| seed.and_then(|seed| draft.choice(seed).value.as_u64()).unwrap_or(0));
                 let input_span =
-                    stage.input.as_ref().map_or(stage.span(), |input| draft.choice(input).span);
+                    stage.input.as_ref().map_or(stage.span, |input| draft.choice(input).span);
                 self.add_node(stage, node, draft, &mut |message| {
                     faults.push((input_span, message))
                 });
@@ -129,7 +129,7 @@ impl<'s> Expander<'s> {
     fn check_size(&self, stage: &StageSpec, coming: usize) -> Result<(), Fault> {
         if self.graph.node_count() + coming > MAX_NODES {
             return Err((
-                stage.span(),
+                stage.span,
                 format!(
                     "its sweeps take the pipeline past {MAX_NODES} nodes; sweep fewer values, or share an `axis`"
                 ),
@@ -270,7 +270,8 @@ impl<'s> Expander<'s> {
         paired.collect()
     }
 
-    fn build(&self, stage: &StageSpec, kind: &KindEntry, draft: &Draft) -> Result<Node, Fault> {
+    /// The parameters as the kind is given them: paths made whole, and tuned values under `tune`.
+    fn written(&self, stage: &StageSpec, kind: &KindEntry, draft: &Draft) -> Map<String, Value> {
         let method = method(stage, draft);
         let schema = Parameters::of(kind.schema(), method);
         let value = |setting: &Setting| {
@@ -299,10 +300,15 @@ impl<'s> Expander<'s> {
                 );
             }
         }
+        written
+    }
+
+    fn build(&self, stage: &StageSpec, kind: &KindEntry, draft: &Draft) -> Result<Node, Fault> {
+        let (method, written) = (method(stage, draft), self.written(stage, kind, draft));
         let (built, parameters) =
-            kind.build(written, stage.span().folder(self.spec.sources)).map_err(|bad| {
+            kind.build(written, stage.span.folder(self.spec.sources)).map_err(|bad| {
                 let setting = stage.parameters_for(method).find(|setting| setting.key == bad.key);
-                (setting.map_or(stage.span(), |setting| draft.choice(setting).span), bad.message)
+                (setting.map_or(stage.span, |setting| draft.choice(setting).span), bad.message)
             })?;
         let target = self
             .target(stage, kind)
@@ -310,7 +316,7 @@ impl<'s> Expander<'s> {
             .map(|target| draft.choice(target).value.as_str().unwrap_or_default().to_string());
         if kind.takes_target && built.uses_target() && target.is_none() {
             return Err((
-                stage.span(),
+                stage.span,
                 "it needs a `target`: name a property here, or at the top of the file".into(),
             ));
         }

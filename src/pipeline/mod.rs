@@ -21,7 +21,6 @@ use serde_json::{Map, Value};
 
 use diagnostics::Diagnostics;
 pub use diagnostics::{PipelineError, Source};
-
 use resources::Settings;
 
 use crate::stages::Registry;
@@ -103,8 +102,10 @@ pub struct Pipeline {
     path: PathBuf,
     cache: PathBuf,
     sources: Vec<Source>,
-    /// The table `slurm` at the top, and each stage's.
-    slurm: (Settings, HashMap<String, Settings>),
+    /// The table `slurm` at the top of the file.
+    slurm: Settings,
+    /// That of each stage.
+    stage_slurm: HashMap<String, Settings>,
 }
 
 impl Pipeline {
@@ -156,7 +157,7 @@ impl Pipeline {
             document::apply_overrides(&mut document, overrides, &mut diagnostics);
             let sources = diagnostics.sources.clone();
             let spec = spec::Spec::read(&document, &sources, registry, &mut diagnostics);
-            let own = spec
+            let stage_slurm = spec
                 .stages
                 .iter()
                 .map(|stage| (stage.name.to_string(), stage.slurm.clone()))
@@ -164,7 +165,8 @@ impl Pipeline {
             Self {
                 graph: expand::expand(&spec, &mut diagnostics),
                 path: path.into(),
-                slurm: (spec.slurm, own),
+                slurm: spec.slurm,
+                stage_slurm,
                 cache: spec.cache,
                 sources,
             }
@@ -191,9 +193,9 @@ impl Pipeline {
         stage: Option<&str>,
     ) -> resources::Resources {
         resources::Resources::of(
-            [profile, &self.slurm.0]
+            [profile, &self.slurm]
                 .into_iter()
-                .chain(stage.and_then(|stage| self.slurm.1.get(stage))),
+                .chain(stage.and_then(|stage| self.stage_slurm.get(stage))),
         )
     }
 

@@ -77,7 +77,7 @@ fn report_cycle(
         .unwrap_or_default();
     let names: Vec<&str> = [first].iter().chain(&back).map(|&index| needs[index].name).collect();
     let stage = needs[first];
-    let span = stage.input.as_ref().map_or(stage.span(), |input| input.key_span);
+    let span = stage.input.as_ref().map_or(stage.span, |input| input.key_span);
     diagnostics.report_in(
         stage.name,
         span,

@@ -25,7 +25,8 @@ pub struct Spec<'a> {
 #[derive(Default)]
 pub struct StageSpec<'a> {
     pub name: &'a str,
-    pub span: Option<Span>,
+    /// Of its name.
+    pub span: Span,
     /// Absent if anything about the stage is wrong.
     pub kind: Option<&'a KindEntry>,
     pub input: Option<Setting>,
@@ -38,10 +39,6 @@ pub struct StageSpec<'a> {
 }
 
 impl StageSpec<'_> {
-    pub fn span(&self) -> Span {
-        self.span.unwrap_or(Span::FILE_START)
-    }
-
     /// The parameters that name other stages.
     pub fn links(&self) -> impl Iterator<Item = (Link, &Setting)> {
         let links = self.kind.into_iter().flat_map(|kind| kind.links);
@@ -63,6 +60,12 @@ impl StageSpec<'_> {
         };
         self.parameters.iter().filter(applies).map(|(_, setting)| setting)
     }
+}
+
+/// The keys that the pipeline itself gives meaning to in a stage of this kind.
+pub(super) fn common_keys<'k>(kind: &KindEntry) -> impl Iterator<Item = &'k str> + use<'k> {
+    let keys = [("input", kind.takes_input), ("target", kind.takes_target), ("seed", true)];
+    keys.into_iter().filter_map(|(key, is_taken)| is_taken.then_some(key))
 }
 
 /// The schema of a key that the pipeline itself gives meaning to.
@@ -163,7 +166,7 @@ impl Reader<'_> {
 
     fn stage<'a>(&mut self, entry: &'a Entry, registry: &'a Registry) -> StageSpec<'a> {
         let mut stage =
-            StageSpec { name: &entry.key, span: Some(entry.key_span), ..StageSpec::default() };
+            StageSpec { name: &entry.key, span: entry.key_span, ..StageSpec::default() };
         self.stage = Some(entry.key.clone());
         let faults_before = self.diagnostics.len();
         if entry.key.is_empty() || entry.key.contains(['.', '=']) {
@@ -235,7 +238,7 @@ impl Reader<'_> {
     ) {
         if kind.takes_input && written.get("input").is_none() {
             self.report(
-                stage.span(),
+                stage.span,
                 "it needs an `input`: the name of another stage, or a list of them",
             );
         }
@@ -245,7 +248,7 @@ impl Reader<'_> {
         match &stage.method {
             Some(method) => self.check(method, &json!({"type": "string", "enum": methods})),
             None if written.get("method").is_none() => {
-                self.report(stage.span(), format!("it needs a `method`, one of {}", list(methods)))
+                self.report(stage.span, format!("it needs a `method`, one of {}", list(methods)))
             }
             None => {}
         }
@@ -289,7 +292,7 @@ impl Reader<'_> {
             |key: &str| written.get(key).or_else(|| written.get(method?)?.get(key)).is_some();
         for key in parameters.required().filter(|key| !is_written(key)) {
             self.report(
-                stage.span(),
+                stage.span,
                 format!(
                     "it needs `{key}`: {}",
                     schema::expectation(parameters.get(key).unwrap_or(&Value::Null))
@@ -316,11 +319,7 @@ impl Reader<'_> {
                 self.stage.as_deref().unwrap_or_default()
             ),
             _ => {
-                let common =
-                    [("input", kind.takes_input), ("target", kind.takes_target), ("seed", true)];
-                let known = parameters
-                    .keys()
-                    .chain(common.into_iter().filter_map(|(key, taken)| taken.then_some(key)));
+                let known = parameters.keys().chain(common_keys(kind));
                 format!("unknown key `{key}`; {}", suggest(key, known))
             }
         };

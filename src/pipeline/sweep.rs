@@ -11,6 +11,7 @@ use crate::wording::suggest;
 /// The most nodes that a pipeline may expand to.
 pub const MAX_NODES: usize = 100_000;
 
+/// A message, and the text that it is about.
 pub type Fault = (Span, String);
 
 pub struct Setting {
@@ -48,6 +49,12 @@ impl Setting {
 pub struct Choice {
     pub value: Value,
     pub span: Span,
+}
+
+impl Choice {
+    fn of(item: &Item) -> Self {
+        Self { value: item.to_json(), span: item.span }
+    }
 }
 
 /// Numbers the axes of a file.
@@ -89,7 +96,7 @@ impl Axes {
             let log = is_range.then(|| tune.to_json()["log"] == true);
             setting.tuning = Some(Tuning { log, trials: trials.map(Item::to_json) });
         } else {
-            setting.choices.push(Choice { value: item.to_json(), span: item.span });
+            setting.choices.push(Choice::of(item));
         }
         Ok(setting)
     }
@@ -133,7 +140,7 @@ fn only_keys(table: &Item, known: &[&str], what: &str) -> Result<(), Fault> {
 
 fn choices(sweep: &Item) -> Result<Vec<Choice>, Fault> {
     match &sweep.content {
-        Content::List(items) if !items.is_empty() => Ok(items.iter().map(|item| Choice { value: item.to_json(), span: item.span }).collect()),
+        Content::List(items) if !items.is_empty() => Ok(items.iter().map(Choice::of).collect()),
         Content::Table(_) => {
             only_keys(sweep, &["from", "to", "step", "count", "log"], "a range")?;
             let values = range(&sweep.to_json()).map_err(|message| (sweep.span, message))?;
@@ -152,7 +159,7 @@ fn ends(tune: &Item) -> Result<Vec<Choice>, Fault> {
     Ok(["from", "to"]
         .iter()
         .filter_map(|end| tune.get(end))
-        .map(|end| Choice { value: end.to_json(), span: end.span })
+        .map(Choice::of)
         .collect())
 }
 
