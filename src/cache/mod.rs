@@ -46,7 +46,7 @@ pub use error::CacheError;
 pub use fingerprint::combined_digest;
 pub use garbage::Limits;
 pub use maintenance::Tally;
-pub use remote::{Remote, Store};
+pub use remote::Remote;
 
 /// The layout that this program reads and writes.
 const FORMAT: u32 = 1;

@@ -13,7 +13,7 @@ use object_store::path::Path as Name;
 use object_store::{ClientConfigKey, Error, ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
 use tokio::runtime::Runtime;
 
-use super::Store;
+use super::remote::Store;
 
 const PART_BYTES: u64 = 16 << 20;
 

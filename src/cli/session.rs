@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::Failure;
 use super::progress::Display;
-use crate::cache::Cache;
-use crate::engine::{Engine, Gate, NodeResult, Options, Remote};
+use crate::cache::{Cache, Remote};
+use crate::engine::{Engine, Gate, Hooks, NodeResult, Options};
 use crate::pipeline::{NodeId, Pipeline};
 use crate::stages::Registry;
 
@@ -129,21 +129,16 @@ impl PipelineArgs {
             .as_deref()
             .filter(|url| !url.is_empty())
             .map(|url| Remote::s3(url, self.push, self.instance_credentials));
-        let (remote, memory) =
-            (remote.transpose().map_err(Failure::Call)?, self.memory.map(|bytes| bytes.max(1)));
-        let (cache, jobs) = (Some(display.cache.clone()), self.jobs.map(usize::from));
-        let engine = Engine::new(
-            display.pipeline,
-            Options {
-                cache,
-                jobs,
-                gate,
-                forced: display.forced.clone(),
-                memory,
-                remote,
-                observer: display,
-            },
-        )?;
+        let options = Options {
+            cache: Some(display.cache.clone()),
+            jobs: self.jobs.map(usize::from),
+            forced: display.forced.clone(),
+            // A budget of zero would stand for none.
+            memory: self.memory.map(|bytes| bytes.max(1)),
+        };
+        let remote = remote.transpose().map_err(Failure::Call)?;
+        let hooks = Hooks { gate, observer: display, remote };
+        let engine = Engine::with_hooks(display.pipeline, options, hooks)?;
         let cleanup = engine.cleanup();
         let handler = ctrlc::set_handler(move || {
             super::progress::clear();

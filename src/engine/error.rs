@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 
 use crate::cache::CacheError;
 
+/// Why a node has no result, or an engine cannot start. Its text gives the cause and the remedy.
 #[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message shows what its fields are")]
 pub enum RunError {
     /// The stage's own message, with rows named.
     #[error("{0}")]
@@ -13,27 +16,36 @@ pub enum RunError {
     /// The input lacks something that the stage reads.
     #[error("{0}")]
     Input(String),
+    /// An input file cannot be read.
     #[error("cannot read {path}: {cause}; check the path, which is relative to the pipeline file")]
     File { path: PathBuf, cause: String },
+    /// An input file changed between hashing and reading, again and again.
     #[error("{0} keeps changing while it is read; run again once it is written")]
     Changed(PathBuf),
+    /// A `url` cannot be fetched, or does not match its checksum.
     #[error(
         "cannot download {url}: {cause}; try again, or get the file another way and point at your copy with --set {setting}=FILE"
     )]
     Download { url: String, cause: String, setting: String },
+    /// The work would not fit in the memory budget.
     #[error("{0}; raise --memory, take a sample with a `filter` stage, or choose another method")]
     Memory(crate::system::TooLarge),
     /// From another process, with its context.
     #[error("{0}")]
     Reported(String),
+    /// Another error, and the fold in which it arose.
     #[error("{context}: {error}")]
     Within { context: String, error: Box<RunError> },
+    /// The cache cannot be used.
     #[error(transparent)]
     Cache(#[from] CacheError),
+    /// The node has not been run, or its work was left undone.
     #[error("the result is not in the cache; run the pipeline first")]
     NotCached,
+    /// The system refused the threads.
     #[error("cannot start the threads ({0}); lower --jobs")]
     Threads(String),
+    /// A stage or the engine panicked.
     #[error("internal error: {0}; please report it")]
     Panic(String),
 }

@@ -8,7 +8,8 @@ use crate::pipeline::NodeId;
 use crate::stages::contract::{Input, Role, StageError};
 
 impl Engine<'_> {
-    /// A model's rules or formula, if it is of a kind that has any.
+    /// A finished model's rules or formula, if it is of a kind that has any. It is fitted on all rows
+    /// for this.
     pub fn explanation(&self, node: NodeId) -> Result<Option<String>, RunError> {
         self.with_finished(node, |finished| match self.pipeline.node(node).stage.role() {
             Role::Validate(model) if model.is_explainable() => {
@@ -24,7 +25,7 @@ impl Engine<'_> {
     }
 
     /// What the node needs in order to treat new molecules. A model is fitted for it now.
-    pub fn fitted_state(&self, node: NodeId) -> Result<Vec<u8>, RunError> {
+    pub(crate) fn fitted_state(&self, node: NodeId) -> Result<Vec<u8>, RunError> {
         self.with_finished(node, |finished| {
             let state = match self.pipeline.node(node).stage.role() {
                 Role::Validate(model) => {

@@ -24,11 +24,13 @@ pub trait Gate: Sync {
         None
     }
 
+    /// Whether an input that is not in the cache may be fetched.
     fn admits_downloads(&self) -> bool {
         false
     }
 }
 
+/// Does all the work here.
 pub struct Everything;
 
 impl Gate for Everything {
@@ -41,6 +43,7 @@ impl Gate for Everything {
     }
 }
 
+/// Only reads the cache.
 pub struct Nothing;
 
 impl Gate for Nothing {

@@ -1,17 +1,53 @@
-//! Keys, folds and scheduling. Nothing here knows a kind of stage by name.
+//! Runs a [`Pipeline`] over a cache: keys, folds and scheduling. Nothing here knows a kind of stage
+//! by name.
 //!
-//! ```no_run
-//! use std::path::Path;
-//! use moldag::engine::{Engine, Options};
-//! use moldag::{pipeline::Pipeline, stages::Registry};
+//! ```
+//! use moldag::engine::{Engine, Options, Status};
+//! use moldag::pipeline::Pipeline;
+//! use moldag::stages::Registry;
+//! use moldag::table::as_numbers;
 //!
-//! let pipeline = Pipeline::load(Path::new("study.toml"), &[], &Registry::default())?;
+//! let study = r#"
+//!     target = "mass"
+//!
+//!     [stages.molecules]
+//!     kind = "load"
+//!     path = "alkanes.csv"
+//!
+//!     [stages.counts]
+//!     kind = "featurize"
+//!     input = "molecules"
+//!     method = "composition"
+//!
+//!     [stages.model]
+//!     kind = "cv-train"
+//!     input = "counts"
+//!     method = "ridge"
+//!     folds = 3
+//! "#;
+//! let folder = tempfile::tempdir()?;
+//! let rows: String = (1..=30).map(|n| format!("{},{}\n", "C".repeat(n), 14 * n + 2)).collect();
+//! std::fs::write(folder.path().join("alkanes.csv"), format!("smiles,mass\n{rows}"))?;
+//! let path = folder.path().join("study.toml");
+//! std::fs::write(&path, study)?;
+//!
+//! let pipeline = Pipeline::load(&path, &[], &Registry::default())?;
+//! let model = pipeline.nodes_of("model")?[0];
 //! let engine = Engine::new(&pipeline, Options::default())?;
-//! for result in engine.run(&pipeline.nodes().collect::<Vec<_>>()) {
-//!     println!("{}: {:?}", pipeline.node(result.node).label(), result.metrics);
-//! }
+//!
+//! // There is a result for the model and for each node above it.
+//! let results = engine.run(&[model]);
+//! assert!(results.iter().all(|result| result.status == Status::Ran));
+//! let scores = &results[2].metrics;
+//! assert!(scores["mae"].as_f64().is_some_and(|mae| mae < 5.0));
+//!
+//! let predictions = engine.table(model, None)?;
+//! assert_eq!(as_numbers(&predictions["predicted"]).unwrap().len(), 30);
+//! assert_eq!(engine.table(model, Some("folds"))?.num_rows(), 3);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+
+#![warn(missing_docs)]
 
 mod budget;
 mod call;
@@ -44,12 +80,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use error::RunError;
 pub(crate) use error::contained;
 pub(crate) use files::read as read_files;
-pub use gate::{Everything, Gate, Nothing, Work};
-pub use key::Description;
+pub(crate) use gate::{Everything, Gate, Nothing, Work};
+pub(crate) use key::Description;
 pub use results::{NodeResult, Status};
 
-use crate::cache::Cache;
-pub use crate::cache::{Remote, Store};
+use crate::cache::{Cache, Remote};
 use crate::learn::sharing::Shared;
 use crate::learn::{Progress, Silent};
 use crate::pipeline::{NodeId, Pipeline};
@@ -62,11 +97,13 @@ use scheduler::{Task, Workers};
 const STORED_BYTES: usize = 9 << 28;
 /// The same for tables that are made from those, which takes less time than reading.
 const DERIVED_BYTES: usize = 1 << 29;
+/// The part of the memory budget that is for values which folds share.
+const SHARED_FRACTION: f64 = 0.4;
 /// How often one file may turn out damaged or changed before a run gives up.
 const MAX_RETRIES: usize = 3;
 
 /// Is told what the engine is doing, from any thread.
-pub trait Observer: Sync {
+pub(crate) trait Observer: Sync {
     /// A piece of work starts; it has ended when the value is dropped.
     fn started(&self, _label: &dyn Fn() -> String) -> Box<dyn Progress + Send + '_> {
         Box::new(Silent)
@@ -75,42 +112,44 @@ pub trait Observer: Sync {
     /// A node turns out to have work to do: on all rows, or else only in folds.
     fn running(&self, _node: NodeId, _description: &Description, _in_folds: bool) {}
 
+    /// A node has its result, has failed for good, or is skipped.
     fn finished(&self, _result: &NodeResult) {}
 }
 
 impl Observer for Silent {}
 
-pub struct Options<'a> {
-    /// By default the folder that the pipeline asks for.
+/// How an [`Engine`] runs. None of it changes a result.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The cache folder; by default the one that the pipeline asks for.
     pub cache: Option<PathBuf>,
-    /// The number of threads; by default one a core. It changes no result.
+    /// The number of threads; by default one a core.
     pub jobs: Option<usize>,
-    /// Decides which of the work that is not cached is done. A node with other work left is skipped.
-    pub gate: &'a dyn Gate,
     /// Nodes that run even if they are cached.
     pub forced: Vec<NodeId>,
     /// The bytes that running nodes are kept within, here and in the rest of this process; by default most of what it may use.
     pub memory: Option<u64>,
-    /// A second cache to read from, and perhaps to write to.
-    pub remote: Option<Remote>,
-    pub observer: &'a dyn Observer,
 }
 
-impl Default for Options<'_> {
+/// Where the command line and the cluster take part in a run.
+pub(crate) struct Hooks<'a> {
+    /// Decides which of the work that is not cached is done. A node with other work left is skipped.
+    pub gate: &'a dyn Gate,
+    pub observer: &'a dyn Observer,
+    /// A second cache to read from, and perhaps to write to.
+    pub remote: Option<Remote>,
+}
+
+impl Default for Hooks<'_> {
     fn default() -> Self {
-        Self {
-            cache: None,
-            jobs: None,
-            gate: &Everything,
-            forced: Vec::new(),
-            memory: None,
-            remote: None,
-            observer: &Silent,
-        }
+        Self { gate: &Everything, observer: &Silent, remote: None }
     }
 }
 
 /// Runs one pipeline over one cache.
+///
+/// It remembers its input files and what came of each node. To see a changed file, or to try a failed
+/// node again, make a new one.
 pub struct Engine<'a> {
     pipeline: &'a Pipeline,
     cache: Arc<Cache>,
@@ -132,18 +171,29 @@ pub struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(pipeline: &'a Pipeline, options: Options<'a>) -> Result<Self, RunError> {
-        options.memory.into_iter().for_each(crate::system::set_memory_budget);
+    /// Opens the cache and starts the threads. Nothing is read or run yet.
+    pub fn new(pipeline: &'a Pipeline, options: Options) -> Result<Self, RunError> {
+        Self::with_hooks(pipeline, options, Hooks::default())
+    }
+
+    pub(crate) fn with_hooks(
+        pipeline: &'a Pipeline,
+        options: Options,
+        hooks: Hooks<'a>,
+    ) -> Result<Self, RunError> {
+        if let Some(bytes) = options.memory {
+            crate::system::set_memory_budget(bytes);
+        }
         Ok(Self {
             pipeline,
             cache: Arc::new(
                 Cache::open(options.cache.as_deref().unwrap_or(pipeline.cache()))?
-                    .with_remote(options.remote),
+                    .with_remote(hooks.remote),
             ),
-            gate: options.gate,
+            gate: hooks.gate,
             forced: options.forced.into_iter().collect(),
             redone: Memory::new(|| usize::MAX),
-            observer: options.observer,
+            observer: hooks.observer,
             workers: Workers::new(options.jobs)
                 .map_err(|error| RunError::Threads(error.to_string()))?,
             budget: budget::Budget::default(),
@@ -151,12 +201,13 @@ impl<'a> Engine<'a> {
             derived: Memory::new(|| DERIVED_BYTES),
             files: Memory::new(|| usize::MAX),
             retries: AtomicUsize::new(0),
-            shared: Memory::new(|| (0.4 * crate::system::memory_budget()) as usize),
+            shared: Memory::new(|| (SHARED_FRACTION * crate::system::memory_budget()) as usize),
             states: pipeline.nodes().map(|_| Mutex::default()).collect(),
         })
     }
 
-    /// Brings these nodes and all above them up to date. A node that fails stops only those below it.
+    /// Brings these nodes and all above them up to date, and gives a result for each, in the order of
+    /// [`Pipeline::nodes`]. A node that fails stops only those below it.
     pub fn run(&self, wanted: &[NodeId]) -> Vec<NodeResult> {
         let nodes = self.pipeline.with_ancestors(wanted);
         let mut retries = Retries::default();
@@ -175,7 +226,7 @@ impl<'a> Engine<'a> {
 
     /// A call that removes unfinished files from the cache, for a program that is about to exit in
     /// the middle of a run. Finished work needs nothing: it is published as it finishes.
-    pub fn cleanup(&self) -> impl Fn() + Send + 'static {
+    pub(crate) fn cleanup(&self) -> impl Fn() + Send + 'static {
         // A handler outlives the engine, whose lease must end with it.
         let cache = Arc::downgrade(&self.cache);
         move || cache.upgrade().iter().for_each(|cache| cache.abandon_unfinished())

@@ -12,29 +12,39 @@ use super::record::Record;
 use super::{Description, Engine, RunError, Work};
 use crate::pipeline::NodeId;
 
+/// How a node ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     /// The stage ran, on all rows or in some fold.
     Ran,
+    /// Its result was in the cache.
     Cached,
+    /// [`NodeResult::error`] says why.
     Failed,
     /// A stage above it has no result.
     Skipped,
 }
 
+/// What came of one node. Its tables are read with [`Engine::table`].
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct NodeResult {
+    /// [`Pipeline::node`](crate::pipeline::Pipeline::node) gives its stage and sweep point.
     pub node: NodeId,
+    /// How it ended.
     pub status: Status,
     /// The wall time of the stage's own work, its reading and writing included.
     pub seconds: f64,
     /// What its result took when it was made: on all rows, or for a model in one fold.
-    pub cost: Option<f64>,
+    pub(crate) cost: Option<f64>,
+    /// Its figures by name, such as a model's `mae`. One that is not finite is null.
     pub metrics: Map<String, Value>,
+    /// What else the user should know, such as rows that were dropped.
     pub notes: Vec<String>,
     /// The unit of the node's target, if one was given.
     pub unit: Option<String>,
+    /// Present if it failed.
     pub error: Option<RunError>,
 }
 
@@ -127,7 +137,7 @@ impl Engine<'_> {
     }
 
     /// Whether another process has published this work. If so, the node counts as run.
-    pub fn take_delivery(&self, work: &Work) -> bool {
+    pub(crate) fn take_delivery(&self, work: &Work) -> bool {
         let Some(record) = self.lookup_key(&work.key) else { return false };
         self.mark_running(work.node, work.fold);
         self.state(work.node).elsewhere += record.seconds;
@@ -135,7 +145,7 @@ impl Engine<'_> {
     }
 
     /// All that the node is keyed on, or as much as is known without its inputs.
-    pub fn description(&self, node: NodeId) -> Description {
+    pub(crate) fn description(&self, node: NodeId) -> Description {
         self.state(node)
             .description
             .clone()

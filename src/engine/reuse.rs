@@ -92,7 +92,7 @@ impl Engine<'_> {
     }
 
     /// Counts the node as run, here or by another process.
-    pub fn mark_running(&self, node: NodeId, fold: Option<(NodeId, u32)>) {
+    pub(super) fn mark_running(&self, node: NodeId, fold: Option<(NodeId, u32)>) {
         if !std::mem::replace(&mut self.state(node).ran, true) {
             self.observer.running(
                 node,

@@ -10,12 +10,14 @@ use super::error::contained;
 use super::frame::{Exported, Frame};
 use super::results::Finished;
 use super::{Engine, Retries, RunError};
-use crate::pipeline::NodeId;
+use crate::pipeline::{Node, NodeId};
 use crate::stages::contract::EDGES;
 use crate::table::{self, RecordBatch, named_columns};
+use crate::wording::suggest;
 
 impl Engine<'_> {
-    /// A table of a node that [`Engine::run`] has finished: its own, or another by name.
+    /// A table of a node that [`Engine::run`] has finished: its own, or another by name, such as
+    /// a model's `folds`. It is what `moldag export` writes for one sweep point.
     pub fn table(&self, node: NodeId, name: Option<&str>) -> Result<RecordBatch, RunError> {
         self.with_finished(node, |finished| match name {
             None => self.exported(&finished.main),
@@ -33,13 +35,17 @@ impl Engine<'_> {
                     self.with_ids(&self.load_blob(blob)?, &finished.input.frame)
                 }
                 (_, Some((_, blob))) => self.load_blob(blob),
-                _ => Err(RunError::Input(format!("there is no table `{name}`"))),
+                _ => {
+                    let Node { name: stage, gives, .. } = self.pipeline.node(node);
+                    let hint = suggest(name, gives.tables.iter().chain(gives.views).copied());
+                    Err(RunError::Input(format!("`{stage}` has no table `{name}`; {hint}")))
+                }
             },
         })
     }
 
     /// The ids of a finished node's molecules, and those of their properties that `wanted` accepts.
-    pub fn properties(
+    pub(crate) fn properties(
         &self,
         node: NodeId,
         wanted: &(dyn Fn(&str) -> bool + Sync),
@@ -59,12 +65,12 @@ impl Engine<'_> {
     }
 
     /// The unit that a property of a finished node's molecules was given.
-    pub fn unit(&self, node: NodeId, property: &str) -> Option<String> {
+    pub(crate) fn unit(&self, node: NodeId, property: &str) -> Option<String> {
         self.state(node).finished()?.main.property(property)?.unit.clone()
     }
 
     /// A name that models share if they were scored on the same molecules, labels and folds.
-    pub fn contest(&self, node: NodeId) -> Result<blake3::Hash, RunError> {
+    pub(crate) fn contest(&self, node: NodeId) -> Result<blake3::Hash, RunError> {
         self.with_finished(node, |Finished { main, .. }| {
             let scored = ["fold", "observed"]
                 .into_iter()

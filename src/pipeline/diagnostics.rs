@@ -45,7 +45,9 @@ impl Span {
 /// A pipeline file or one that it includes; without a path, one `--set`.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Source {
+    /// As it was named, on the command line or by `include`.
     pub path: Option<PathBuf>,
+    /// The file's TOML, or the override.
     pub text: String,
 }
 

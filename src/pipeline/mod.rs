@@ -1,4 +1,8 @@
 //! TOML to a checked graph: overrides, sweeps and diagnostics. Nothing here reads data.
+//!
+//! [`crate::engine`] shows how a [`Pipeline`] is run.
+
+#![warn(missing_docs)]
 
 mod diagnostics;
 mod document;
@@ -34,25 +38,27 @@ pub type NodeId = NodeIndex;
 pub struct Node {
     /// The stage's name in the file.
     pub name: String,
+    /// As written after `kind =`.
     pub kind: &'static str,
     /// The value here of each sweep at or above this stage, under keys such as `network.hidden`.
     pub point: Map<String, Value>,
     /// With defaults filled in, and without paths.
     pub parameters: Value,
-    pub inputs: Vec<InputRef>,
+    pub(crate) inputs: Vec<InputRef>,
     /// Other stages that its parameters name.
-    pub links: Vec<(Link, NodeId)>,
+    pub(crate) links: Vec<(Link, NodeId)>,
     /// Present if the stage needs one.
     pub target: Option<String>,
     /// Present if the stage draws random numbers.
     pub seed: Option<u64>,
+    /// The kind with these parameters.
     pub stage: Box<dyn Stage>,
-    pub reads: Reads,
-    pub gives: Gives,
+    pub(crate) reads: Reads,
+    pub(crate) gives: Gives,
 }
 
 #[derive(Clone)]
-pub struct InputRef {
+pub(crate) struct InputRef {
     pub node: NodeId,
     /// One of the stage's other tables of molecules.
     pub view: Option<String>,
@@ -60,12 +66,12 @@ pub struct InputRef {
 
 impl Node {
     /// The nodes that must finish first.
-    pub fn needs(&self) -> impl Iterator<Item = NodeId> {
+    pub(crate) fn needs(&self) -> impl Iterator<Item = NodeId> {
         self.inputs.iter().map(|input| input.node).chain(self.links.iter().map(|link| link.1))
     }
 
     /// The sweep point, as in `hidden=[20, 15] selected.generations=5`.
-    pub fn point_label(&self) -> String {
+    pub(crate) fn point_label(&self) -> String {
         let setting = |(key, value): (&String, &Value)| {
             let own = key.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix('.'));
             format!("{}={}", own.unwrap_or(key), plain(value))
@@ -88,7 +94,7 @@ impl Node {
     }
 
     /// For a model, whether learners above it are fitted again in each fold.
-    pub fn refits(&self) -> Option<bool> {
+    pub(crate) fn refits(&self) -> Option<bool> {
         match self.stage.role() {
             Role::Validate(model) => Some(model.refits()),
             _ => None,
@@ -177,6 +183,7 @@ impl Pipeline {
         }
     }
 
+    /// The file, as it was named when it was loaded.
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -204,23 +211,29 @@ impl Pipeline {
         &self.cache
     }
 
+    /// The node of this number.
+    ///
+    /// # Panics
+    ///
+    /// If the number is from a larger pipeline.
     pub fn node(&self, id: NodeId) -> &Node {
         &self.graph[id]
     }
 
+    /// Every node, each after its inputs.
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + use<> {
         self.graph.node_indices()
     }
 
     /// Each stage's name, with every stage after its inputs.
-    pub fn stage_names(&self) -> Vec<&str> {
+    pub(crate) fn stage_names(&self) -> Vec<&str> {
         let mut names: Vec<&str> =
             self.graph.node_weights().map(|node| node.name.as_str()).collect();
         names.dedup();
         names
     }
 
-    /// The sweep points of a stage.
+    /// The nodes of a stage: one for each sweep point, or only one.
     pub fn nodes_of(&self, stage: &str) -> Result<Vec<NodeId>, PipelineError> {
         let nodes: Vec<NodeId> = self.nodes().filter(|&id| self.graph[id].name == stage).collect();
         if nodes.is_empty() {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::SlurmError;
 use super::batch::{Ticket, read_ticket, report_failure};
-use crate::engine::{Engine, Gate, Options, RunError, Work, lock};
+use crate::engine::{Engine, Gate, Hooks, Options, RunError, Work, lock};
 use crate::pipeline::{NodeId, Pipeline};
 use crate::stages::Registry;
 
@@ -67,10 +67,8 @@ pub fn work(folder: &Path, task: usize, registry: &Registry) -> Result<(), Slurm
     let gate = Assigned { key: Mutex::default(), shard_rows: ticket.shard_rows };
     let jobs = std::env::var("SLURM_CPUS_PER_TASK").ok().and_then(|cpus| cpus.parse().ok());
     let start = || {
-        Engine::new(
-            &pipeline,
-            Options { cache: Some(ticket.cache.clone()), jobs, gate: &gate, ..Options::default() },
-        )
+        let options = Options { cache: Some(ticket.cache.clone()), jobs, ..Options::default() };
+        Engine::with_hooks(&pipeline, options, Hooks { gate: &gate, ..Hooks::default() })
     };
     let mut engine = start()?;
     for unit in ticket.tasks.get(task).into_iter().flatten() {
