@@ -1,11 +1,10 @@
-//! Which edits rerun which stages, and a cache that has been damaged.
+//! Which edits rerun which stages. Kills, damage and overlapping runs are in `faults.rs`.
 
 use std::fs;
-use std::process::Stdio;
 
 use moldag::table::content_hash;
 
-use crate::study::{CHAIN, NOTHING, Outcome, Study, embedded_frames, measurements, to_csv};
+use crate::study::{CHAIN, NOTHING, Study, embedded_frames, measurements, to_csv};
 
 const ALL: [&str; 5] = ["molecules", "features", "scaled", "selected", "model"];
 
@@ -111,27 +110,6 @@ fn a_large_input_edited_with_its_size_and_time_kept_is_noticed() {
 }
 
 #[test]
-fn any_damaged_file_is_rebuilt_with_a_warning() {
-    let study = Study::new(CHAIN);
-    let clean = content_hash(&Study::new(CHAIN).export("model", &["model.epochs=7"]));
-    let damages: [fn(&mut Vec<u8>); 2] =
-        [|bytes| *bytes.last_mut().unwrap() ^= 1, |bytes| bytes.truncate(bytes.len() / 2)];
-    for bucket in ["cache/v1/blobs", "cache/v1/records"] {
-        for damage in damages {
-            fs::remove_dir_all(study.path("cache")).ok();
-            study.run(&[]);
-            for file in study.files(bucket) {
-                let mut bytes = fs::read(&file).unwrap();
-                damage(&mut bytes);
-                fs::write(&file, bytes).unwrap();
-            }
-            assert!(study.run(&["model.epochs=7"]).stderr.contains("damaged"));
-            assert_eq!(content_hash(&study.export("model", &["model.epochs=7"])), clean);
-        }
-    }
-}
-
-#[test]
 fn a_cache_of_a_newer_format_is_refused_untouched() {
     let study = Study::new(CHAIN);
     study
@@ -139,29 +117,6 @@ fn a_cache_of_a_newer_format_is_refused_untouched() {
         .try_run(&[])
         .refused(1, &["format 99", "upgrade"]);
     assert_eq!(study.files("cache").len(), 1);
-}
-
-#[test]
-fn overlapping_runs_compute_each_node_once() {
-    let study = Study::new(CHAIN);
-    let start = |_| {
-        study
-            .command(&["run", "pipeline.toml", "-v"])
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap()
-    };
-    let runs: Vec<_> = (0..4).map(start).collect();
-    let computed = |run: std::process::Child| {
-        Outcome::from(run.wait_with_output().unwrap())
-            .succeeded()
-            .stderr
-            .matches("nothing is cached")
-            .count()
-    };
-    // Four stages on all rows, then two learners and the model in each of three folds.
-    assert_eq!(runs.into_iter().map(computed).sum::<usize>(), 4 + 3 * 3);
 }
 
 #[test]

@@ -68,6 +68,8 @@ fn eight_overlapping_runs_and_gc_compute_each_node_once() {
         .stderr
         .matches("nothing is cached")
         .count();
+    // Four stages on all rows, then two learners and the model in each of three folds.
+    assert_eq!(alone, 4 + 3 * 3);
     let start = |run: usize| {
         study
             .command(&["run", "pipeline.toml", "-v"])
@@ -105,7 +107,11 @@ fn eight_overlapping_runs_and_gc_compute_each_node_once() {
 fn any_damage_to_any_file_is_reported_and_rebuilt() {
     let expected = Study::new(CHAIN).export("model", &["model.epochs=6"]);
     type Damage = fn(Vec<u8>) -> Option<Vec<u8>>;
-    let damages: [Damage; 3] = [
+    let damages: [Damage; 4] = [
+        |mut bytes| {
+            *bytes.last_mut()? ^= 1;
+            Some(bytes)
+        },
         |mut bytes| {
             let middle = bytes.len() / 2;
             bytes[middle] ^= 4;
