@@ -110,8 +110,7 @@ impl Cache {
         let digest = |entry: &Entry| {
             Some(Hasher::new().update_reader(File::open(&entry.path).ok()?).ok()?.finalize())
         };
-        let lacks_blobs =
-            |body: Vec<u8>| blobs_in(&body).iter().any(|blob| !self.is_present(blob));
+        let lacks_blobs = |body: Vec<u8>| blobs_in(&body).iter().any(|blob| !self.is_present(blob));
         // Blobs go first, so that the records that name them go too.
         let damaged = [
             remove_where(&blobs, |blob| digest(blob) != blob.name),
@@ -119,9 +118,6 @@ impl Cache {
             remove_where(&scratch, |entry| entry.body().is_none()),
             remove_where(&history, |entry| entry.body().is_none()),
         ];
-        (
-            records.len() + scratch.len() + history.len() + blobs.len(),
-            damaged.concat(),
-        )
+        (records.len() + scratch.len() + history.len() + blobs.len(), damaged.concat())
     }
 }

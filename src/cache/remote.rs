@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use blake3::Hash;
 
 use super::maintenance::blobs_in;
-use super::{Blob, Cache, SharedSet, unseal};
+use super::{Cache, SharedSet, unseal};
 
 const MAX_RECORD_BYTES: u64 = 64 << 20;
 

@@ -58,8 +58,7 @@ impl Engine<'_> {
         work: impl FnOnce(&Input) -> Result<T, StageError>,
         store: impl FnOnce(T) -> Result<Record, RunError>,
     ) -> Result<Record, RunError> {
-        let description =
-            self.describe_as_is(node, frame)?.with("step", step);
+        let description = self.describe_as_is(node, frame)?.with("step", step);
         self.cached(&description, || {
             let _room = self.reserve(node, frame, false)?;
             store(self.call(Call::new(node, frame, &description), work)?)

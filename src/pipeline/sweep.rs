@@ -156,11 +156,7 @@ fn ends(tune: &Item) -> Result<Vec<Choice>, Fault> {
     let mut written = tune.to_json();
     written["count"] = 2.into();
     range(&written).map_err(|message| (tune.span, message))?;
-    Ok(["from", "to"]
-        .iter()
-        .filter_map(|end| tune.get(end))
-        .map(Choice::of)
-        .collect())
+    Ok(["from", "to"].iter().filter_map(|end| tune.get(end)).map(Choice::of).collect())
 }
 
 fn range(range: &Value) -> Result<Vec<Value>, String> {

@@ -50,7 +50,8 @@ impl Dispatch {
 
     /// The work that was refused since the last call, each piece once.
     pub(super) fn take_ready(&self) -> Vec<Work> {
-        let (mut ready, mut seen) = (std::mem::take(&mut lock(&self.decisions).ready), HashSet::new());
+        let (mut ready, mut seen) =
+            (std::mem::take(&mut lock(&self.decisions).ready), HashSet::new());
         ready.retain(|work| seen.insert(work.key));
         ready
     }
@@ -87,4 +88,3 @@ impl Gate for Dispatch {
         Some(self.shard_rows)
     }
 }
-

@@ -120,7 +120,10 @@ impl Driver<'_> {
                 adopted += 1;
                 continue;
             }
-            by_stage.entry(&self.pipeline.node(work.node).name).or_default().push((work, self.seconds(work.node)));
+            by_stage
+                .entry(&self.pipeline.node(work.node).name)
+                .or_default()
+                .push((work, self.seconds(work.node)));
         }
         if adopted > 0 {
             (self.say)(&format!(
@@ -295,7 +298,10 @@ impl Books {
         for batch in orphans.into_iter().map(Arc::new) {
             let states = queue.get(&batch.name);
             let is_live = |task: &usize| {
-                matches!(states.and_then(|states| states.get(task)), Some(State::Waiting | State::Running))
+                matches!(
+                    states.and_then(|states| states.get(task)),
+                    Some(State::Waiting | State::Running)
+                )
             };
             let live: Vec<usize> = (0..batch.ticket.tasks.len()).filter(is_live).collect();
             for &task in &live {

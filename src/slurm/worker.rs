@@ -24,11 +24,7 @@ struct Assigned {
 
 impl Gate for Assigned {
     fn admit(&self, work: &Work) -> Result<(), RunError> {
-        if *lock(&self.key) == Some(work.key) {
-            Ok(())
-        } else {
-            Err(RunError::NotCached)
-        }
+        if *lock(&self.key) == Some(work.key) { Ok(()) } else { Err(RunError::NotCached) }
     }
 
     fn shard_rows(&self) -> Option<usize> {
