@@ -21,6 +21,7 @@
 mod blob;
 mod error;
 mod fingerprint;
+mod garbage;
 mod lease;
 mod lock;
 mod maintenance;
@@ -43,8 +44,9 @@ use tempfile::NamedTempFile;
 pub use blob::Blob;
 pub use error::CacheError;
 pub use fingerprint::combined_digest;
-pub use maintenance::{Limits, Tally};
-pub use remote::{Remote, Store};
+pub use garbage::Limits;
+pub use maintenance::Tally;
+pub use remote::Remote;
 
 /// The layout that this program reads and writes.
 const FORMAT: u32 = 1;
@@ -64,7 +66,22 @@ pub struct Cache {
     prepared: OnceLock<()>,
     lease: OnceLock<Option<lease::Lease>>,
     /// The blobs whose loss has been reported.
-    missed: Mutex<HashSet<Hash>>,
+    missed: SharedSet,
+}
+
+/// A set of keys or digests that threads share.
+#[derive(Default)]
+struct SharedSet(Mutex<HashSet<Hash>>);
+
+impl SharedSet {
+    /// Whether it is new.
+    fn insert(&self, hash: &Hash) -> bool {
+        self.0.lock().is_ok_and(|mut known| known.insert(*hash))
+    }
+
+    fn contains(&self, hash: &Hash) -> bool {
+        self.0.lock().is_ok_and(|known| known.contains(hash))
+    }
 }
 
 impl Cache {
@@ -83,7 +100,7 @@ impl Cache {
             remote: None,
             prepared: OnceLock::new(),
             lease: OnceLock::new(),
-            missed: Mutex::default(),
+            missed: SharedSet::default(),
         })
     }
 

@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering;
 use super::call::Call;
 use super::error::contained;
 use super::frame::{Extent, Frame, Source};
-
 use super::record::{Record, Stored, StoredView};
 use super::results::{Finished, Outcome};
 use super::scheduler::Next;
@@ -79,14 +78,11 @@ impl Engine<'_> {
     /// An input's table and its name, if it has finished.
     fn member(&self, input: &InputRef) -> Option<(String, Frame)> {
         let finished = self.state(input.node).finished()?;
-        let name = &self.pipeline.node(input.node).name;
-        match &input.view {
-            Some(view) => Some((
-                format!("{name}.{view}"),
-                finished.main.changed(finished.record.views.get(view)?),
-            )),
-            None => Some((name.clone(), finished.main.clone())),
-        }
+        let frame = match &input.view {
+            Some(view) => finished.main.changed(finished.record.views.get(view)?),
+            None => finished.main.clone(),
+        };
+        Some((self.pipeline.node(input.node).table_name(input.view.as_deref()), frame))
     }
 
     fn assemble(&self, id: NodeId, input: Gathered, record: Record) -> Finished {
@@ -132,7 +128,7 @@ impl Engine<'_> {
         frame: &Frame,
         fold: Option<(NodeId, u32)>,
     ) -> Result<Record, RunError> {
-        let description = self.describe(node, frame, &|part| self.content(part))?;
+        let description = self.describe_as_is(node, frame)?;
         if fold.is_none() {
             self.state(node).description = Some(description.clone());
         }
@@ -159,7 +155,7 @@ impl Engine<'_> {
         learner: &dyn Learner,
         frame: &Frame,
     ) -> Result<Record, RunError> {
-        let description = self.describe(node, frame, &|part| self.content(part))?;
+        let description = self.describe_as_is(node, frame)?;
         self.state(node).description = Some(description.clone());
         self.cached_for(node, None, (frame, &description), || {
             let fitted =

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::SlurmError;
 use super::batch::{Ticket, read_ticket, report_failure};
-use crate::engine::{Engine, Gate, Options, RunError, Work};
+use crate::engine::{Engine, Gate, Hooks, Options, RunError, Work, lock};
 use crate::pipeline::{NodeId, Pipeline};
 use crate::stages::Registry;
 
@@ -24,11 +24,7 @@ struct Assigned {
 
 impl Gate for Assigned {
     fn admit(&self, work: &Work) -> Result<(), RunError> {
-        if self.key.lock().is_ok_and(|key| *key == Some(work.key)) {
-            Ok(())
-        } else {
-            Err(RunError::NotCached)
-        }
+        if *lock(&self.key) == Some(work.key) { Ok(()) } else { Err(RunError::NotCached) }
     }
 
     fn shard_rows(&self) -> Option<usize> {
@@ -67,14 +63,12 @@ pub fn work(folder: &Path, task: usize, registry: &Registry) -> Result<(), Slurm
     let gate = Assigned { key: Mutex::default(), shard_rows: ticket.shard_rows };
     let jobs = std::env::var("SLURM_CPUS_PER_TASK").ok().and_then(|cpus| cpus.parse().ok());
     let start = || {
-        Engine::new(
-            &pipeline,
-            Options { cache: Some(ticket.cache.clone()), jobs, gate: &gate, ..Options::default() },
-        )
+        let options = Options { cache: Some(ticket.cache.clone()), jobs, ..Options::default() };
+        Engine::with_hooks(&pipeline, options, Hooks { gate: &gate, ..Hooks::default() })
     };
     let mut engine = start()?;
     for unit in ticket.tasks.get(task).into_iter().flatten() {
-        gate.key.lock().into_iter().for_each(|mut key| *key = Some(unit.key));
+        *lock(&gate.key) = Some(unit.key);
         let work = Work { node: NodeId::new(unit.node), fold: None, key: unit.key };
         let attempt = || {
             let error = engine.run(&[work.node]).into_iter().find_map(|result| result.error);

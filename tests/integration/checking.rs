@@ -65,6 +65,7 @@ fn each_kind_of_fault_names_its_cause() {
         (&["molecules.path=data.docx"], "set format"),
         (&["modle.epochs=1"], "did you mean `model`?"),
         (&["model.epochs"], "STAGE.KEY=VALUE"),
+        (&["include=base.toml"], "write `include` in the file"),
         (&["sed=1"], "did you mean `seed`?"),
     ];
     let study = Study::new(CHAIN);
@@ -98,6 +99,20 @@ fn a_models_predictions_cannot_feed_a_refitting_model() {
     let study = Study::new(&format!("{CHAIN}{stacked}"));
     study.try_run(&[]).refused(2, &["`model` learned from all rows"]);
     study.run(&["second.refit=false"]);
+}
+
+#[test]
+fn a_prediction_that_a_join_renames_cannot_feed_a_refitting_model() {
+    let stacked = "[stages.ridge]\nkind = 'cv-train'\ninput = 'scaled'\nmethod = 'ridge'\n\
+                   [stages.both]\nkind = 'featurize'\ninput = ['model', 'ridge']\nmethod = 'columns'\ncolumns = ['ridge.predicted']\n\
+                   [stages.second]\nkind = 'cv-train'\ninput = 'both'\nmethod = 'ridge'";
+    let study = Study::new(&format!("{CHAIN}{stacked}"));
+    study.try_run(&[]).refused(2, &["`ridge.predicted`, which `ridge` learned from all rows"]);
+    study.run(&["second.refit=false"]);
+    // A column of the data may have a dot in its name.
+    study
+        .moldag(&["check", "pipeline.toml", "--set", "both.columns=['paper.predicted']"])
+        .succeeded();
 }
 
 #[test]
