@@ -34,8 +34,8 @@ pub fn parse_checksum(checksum: &str) -> Result<(Box<dyn DynDigest>, String), St
 
 /// An address without its password and its query, which may be a token.
 pub fn without_secrets(url: &str) -> String {
-    let url = url.split(['?', '#']).next().unwrap_or_default();
     let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
+    let rest = rest.split(['?', '#']).next().unwrap_or_default();
     let host =
         rest.split('/').next().and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
     format!("{scheme}://{}", &rest[host..])
@@ -43,15 +43,12 @@ pub fn without_secrets(url: &str) -> String {
 
 /// A text in which every address is [`without_secrets`].
 pub fn hide_secrets(text: &str) -> String {
-    let piece = |piece: &str| {
-        let (word, end) = piece.split_at(piece.trim_end_matches(['"', '\'', '\n']).len());
-        if word.contains("://") && !word.contains(' ') {
-            without_secrets(word) + end
-        } else {
-            piece.into()
-        }
+    let ends_word = |c: char| c.is_whitespace() || c == '"' || c == '\'';
+    let hide = |piece: &str| {
+        let (word, end) = piece.split_at(piece.trim_end_matches(ends_word).len());
+        if word.contains("://") { without_secrets(word) + end } else { piece.into() }
     };
-    text.split_inclusive(['"', '\'', '\n']).map(piece).collect()
+    text.split_inclusive(ends_word).map(hide).collect()
 }
 
 pub fn fetch(
@@ -90,4 +87,15 @@ pub fn fetch(
     let Some((hasher, expected)) = check else { return Ok(()) };
     let found: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
     if found == expected { Ok(()) } else { Err(DownloadError::Checksum { found, expected }) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_hidden_in_values_and_in_comments() {
+        let text = "url = 'https://me:pw@host/a.csv?key=1' # or https://host/b?key=2 today\n";
+        assert_eq!(hide_secrets(text), "url = 'https://host/a.csv' # or https://host/b today\n");
+    }
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::cache::{Cache, CacheError};
+use crate::download::hide_secrets;
 use crate::engine::{Description, Engine, NodeResult, Status};
 use crate::pipeline::Pipeline;
 pub use changes::{Change, changes};
@@ -99,7 +100,7 @@ pub fn record(
             .sources()
             .iter()
             .filter(|source| source.path.is_none())
-            .map(|source| source.text.clone())
+            .map(|source| hide_secrets(&source.text))
             .collect(),
         seconds,
         counts: [Status::Ran, Status::Cached, Status::Failed, Status::Skipped].map(count),

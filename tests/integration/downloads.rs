@@ -76,3 +76,12 @@ fn a_failed_download_leaves_nothing_and_says_how_to_use_a_copy() {
         assert!(study.files("cache/v1/blobs").is_empty() && study.files("cache/v1/tmp").is_empty());
     }
 }
+
+#[test]
+fn the_history_keeps_no_token_of_an_address() {
+    let (address, _) = serve();
+    let study = study_of(&format!("{address}/gone.csv"));
+    study.run(&[&format!("molecules.url={address}/m.csv?token=secret")]);
+    let runs = study.moldag(&["runs", "--json"]).succeeded().stdout;
+    assert!(runs.contains("molecules.url=") && !runs.contains("secret"), "{runs}");
+}
