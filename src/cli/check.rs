@@ -1,9 +1,9 @@
 //! `moldag check`
 
-use std::collections::BTreeSet;
 use std::io::Write;
 
 use super::Failure;
+use super::inputs::data_files;
 use super::session::PipelineArgs;
 use crate::listing::split_pattern;
 use crate::stages::Registry;
@@ -18,12 +18,9 @@ pub struct Args {
 
 pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), Failure> {
     let pipeline = args.pipeline.load(registry)?;
-    let files: BTreeSet<_> = pipeline
-        .nodes()
-        .flat_map(|node| &pipeline.node(node).reads.files)
-        .filter_map(Files::path)
-        .collect();
-    for file in files.into_iter().filter(|file| !file.exists() && split_pattern(file).is_none()) {
+    let files = data_files(&pipeline);
+    let paths = files.iter().filter_map(Files::path);
+    for file in paths.filter(|file| !file.exists() && split_pattern(file).is_none()) {
         tracing::warn!("the input {} is not there yet", file.display());
     }
     let (stages, nodes) =

@@ -27,7 +27,7 @@ pub struct Args {
 
 pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
     let pipeline = args.pipeline.load(registry)?;
-    output::protect(&args.output, output::inputs(&pipeline))?;
+    output::protect_pipeline(&args.output, &pipeline)?;
     let write = output::table_writer(&args.output)?;
     let (stage, name) = args
         .table

@@ -5,6 +5,7 @@ mod check;
 mod diff;
 mod export;
 mod init;
+mod inputs;
 mod output;
 mod plan;
 mod predict;

@@ -1,46 +1,29 @@
 //! The files that commands write.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use super::Failure;
+use super::inputs::{data_files, own_files, paths};
 use crate::formats::csv;
 use crate::pipeline::Pipeline;
 use crate::stages::contract::Files;
+use crate::system::unfinished_file;
 use crate::table::{RecordBatch, parquet};
 
 pub type TableWriter = fn(&RecordBatch, &mut (dyn Write + Send)) -> io::Result<()>;
 
-/// The pipeline's own files, and those that its stages read.
-pub fn inputs(pipeline: &Pipeline) -> impl Iterator<Item = &Path> {
-    let data =
-        pipeline.nodes().flat_map(|node| &pipeline.node(node).reads.files).filter_map(Files::path);
-    let own = pipeline.sources().iter().filter_map(|source| source.path.as_deref());
-    own.chain(data).collect::<std::collections::BTreeSet<_>>().into_iter()
+/// Refuses to write over one of the pipeline's files, or over one that a stage reads.
+pub fn protect_pipeline(output: &Path, pipeline: &Pipeline) -> Result<(), Failure> {
+    protect(output, &[own_files(pipeline), data_files(pipeline)].concat())
 }
 
-/// Refuses to write over an input, or over a file in an input folder.
-pub fn protect<'a>(
-    output: &Path,
-    inputs: impl IntoIterator<Item = &'a Path>,
-) -> Result<(), Failure> {
+pub fn protect(output: &Path, inputs: &[Files]) -> Result<(), Failure> {
     let Ok(real) = output.canonicalize() else { return Ok(()) };
-    let holds = |input: &Path| {
-        let listing = crate::listing::Listing::of(
-            input,
-            &crate::stages::load::Load::default().wanted_members(),
-        );
-        listing.is_ok_and(|listing| {
-            listing.paths().iter().any(|path| {
-                path.file_name() == real.file_name()
-                    && path.canonicalize().is_ok_and(|path| path == real)
-            })
-        }) || input.canonicalize().is_ok_and(|input| input == real)
-    };
-    if inputs.into_iter().any(holds) {
+    if paths(inputs).any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
         return Err(Failure::Call(format!(
-            "{} is an input of the pipeline; write to another file",
+            "{} is an input; write to another file",
             output.display()
         )));
     }
@@ -59,22 +42,27 @@ pub fn table_writer(output: &Path) -> Result<TableWriter, Failure> {
     }
 }
 
-/// A file of the same name is replaced only by a whole one.
+/// A file of the same name is replaced only by a whole one. A link to it stays a link.
 pub fn save(
     output: &Path,
     write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
 ) -> Result<(), Failure> {
-    let save = || -> io::Result<()> {
-        let folder = output
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let file = crate::system::unfinished_file(folder, ".moldag-")?;
-        let mut sink = BufWriter::new(file.as_file());
+    let fill = |file: &File| {
+        let mut sink = BufWriter::new(file);
         write(&mut sink)?;
-        sink.into_inner().map_err(io::IntoInnerError::into_error)?;
-        file.persist(output)?;
+        sink.flush()
+    };
+    let save = || -> io::Result<()> {
+        // Renaming would put a plain file in the place of a device or a pipe.
+        if output.metadata().is_ok_and(|found| !found.is_file()) {
+            return fill(&File::options().write(true).open(output)?);
+        }
+        let real = output.canonicalize().or_else(|_| std::path::absolute(output))?;
+        let folder = real.parent().unwrap_or(&real);
+        fs::create_dir_all(folder)?;
+        let file = unfinished_file(folder, ".moldag-")?;
+        fill(file.as_file())?;
+        file.persist(&real)?;
         Ok(())
     };
     save().map_err(|error| Failure::Output(output.display().to_string(), error))

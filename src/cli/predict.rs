@@ -7,6 +7,8 @@ use super::session::PipelineArgs;
 use super::{Failure, output, save};
 use crate::chain::{Chain, Reading};
 use crate::stages::Registry;
+use crate::stages::contract::Files;
+use crate::stages::load::Load;
 use crate::wording::count;
 
 #[derive(clap::Args)]
@@ -51,7 +53,8 @@ pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
             "the model runs the program {command}; if you trust its author, add --allow-commands"
         )));
     }
-    output::protect(&args.output, [molecules.as_path()])?;
+    let members = Load::default().wanted_members();
+    output::protect(&args.output, &[Files::Local { path: molecules.clone(), members }])?;
     let threads = rayon::ThreadPoolBuilder::new()
         .num_threads(args.source.jobs.map_or(0, usize::from))
         .stack_size(16 << 20);

@@ -25,7 +25,7 @@ pub struct Args {
 
 pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
     let pipeline = args.pipeline.load(registry)?;
-    output::protect(&args.output, output::inputs(&pipeline))?;
+    output::protect_pipeline(&args.output, &pipeline)?;
     let display = args.pipeline.display(&pipeline, Vec::new());
     let engine = args.pipeline.engine(&display, &Everything)?;
     let results = engine.run(&pipeline.nodes().collect::<Vec<_>>());

@@ -35,7 +35,7 @@ pub fn fit(
     registry: &Registry,
 ) -> Result<Chain, Failure> {
     let pipeline = args.load(registry)?;
-    output::protect(output, output::inputs(&pipeline))?;
+    output::protect_pipeline(output, &pipeline)?;
     let nodes = pipeline.nodes_of(stage)?;
     let first = pipeline.node(nodes[0]);
     if first.refits().is_none() {

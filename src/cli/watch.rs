@@ -8,11 +8,12 @@ use std::time::{Duration, SystemTime};
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
+use super::Failure;
+use super::inputs::{data_files, own_files, paths};
 use super::progress::say;
 use super::session::{INTERRUPTED, PipelineArgs};
-use super::{Failure, output};
 use crate::engine::Description;
-use crate::listing::{Listing, split_pattern};
+use crate::listing::split_pattern;
 use crate::pipeline::Pipeline;
 use crate::stages::Registry;
 use crate::stages::contract::Files;
@@ -45,7 +46,7 @@ pub fn run(args: &PipelineArgs, registry: &Registry) -> Result<(), Failure> {
                     seen = Some(now);
                 }
                 Ok(pipeline) => {
-                    let (own, data) = read_by(&pipeline);
+                    let (own, data) = (own_files(&pipeline), data_files(&pipeline));
                     let work = Some((meaning(&pipeline), stamps(&data)));
                     files = [own, data].concat();
                     // Files that were not watched before are looked at once more, in case they changed meanwhile.
@@ -81,17 +82,6 @@ pub fn run(args: &PipelineArgs, registry: &Registry) -> Result<(), Failure> {
     }
 }
 
-/// The pipeline's own files, and its data.
-fn read_by(pipeline: &Pipeline) -> (Vec<Files>, Vec<Files>) {
-    let mut data: Vec<Files> = Vec::new();
-    for files in pipeline.nodes().flat_map(|node| &pipeline.node(node).reads.files) {
-        data.extend((!data.contains(files)).then(|| files.clone()));
-    }
-    let own =
-        output::inputs(pipeline).filter(|path| data.iter().all(|files| files.path() != Some(path)));
-    (own.map(Files::at).collect(), data)
-}
-
 /// What the file says, whatever its comments and layout.
 fn meaning(pipeline: &Pipeline) -> Vec<String> {
     let of_node = |id| {
@@ -109,11 +99,6 @@ fn meaning(pipeline: &Pipeline) -> Vec<String> {
 }
 
 fn stamps(files: &[Files]) -> Stamps {
-    let paths = files.iter().flat_map(|files| match files {
-        Files::Local { path, members } => Listing::of(path, members)
-            .map_or_else(|_| vec![path.clone()], |listing| listing.paths()),
-        Files::Remote { .. } => Vec::new(),
-    });
     let stamp = |path: &Path| {
         let file = path.metadata().ok()?;
         #[cfg(unix)]
@@ -122,7 +107,7 @@ fn stamps(files: &[Files]) -> Stamps {
         let changed = 0;
         Some((file.len(), file.modified().ok()?, changed))
     };
-    paths.map(|path| (path.clone(), stamp(&path))).collect()
+    paths(files).map(|path| (path.clone(), stamp(&path))).collect()
 }
 
 /// Watches folders, not files: an editor saves by putting a new file in the old one's place.

@@ -126,6 +126,33 @@ fn a_wrong_call_is_refused_before_any_work() {
 }
 
 #[test]
+fn only_the_members_that_a_stage_reads_are_kept_from_being_overwritten() {
+    let study =
+        Study::new("[stages.molecules]\nkind = 'load'\npath = 'in'\nmembers = '*.dat'\nformat = 'csv'");
+    study.write("in/a.dat", "y\n1\n").write("in/out.csv", "an earlier export");
+    study.moldag(&["export", "pipeline.toml", "molecules", "-o", "in/out.csv"]).succeeded();
+    study.moldag(&["report", "pipeline.toml", "-o", "in/a.dat"]).refused(2, &["is an input"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_output_goes_through_a_link_or_a_named_pipe_and_replaces_neither() {
+    let study = Study::new(CHAIN);
+    let export = |file| study.moldag(&["export", "pipeline.toml", "molecules", "-o", file]);
+    std::os::unix::fs::symlink("real.csv", study.write("real.csv", "").path("link.csv")).unwrap();
+    export("link.csv").succeeded();
+    let table = fs::read_to_string(study.path("real.csv")).unwrap();
+    assert!(study.path("link.csv").is_symlink() && table.starts_with("id,"));
+
+    let pipe = study.path("pipe.csv");
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let reader = std::thread::spawn(move || fs::read_to_string(pipe).unwrap());
+    export("pipe.csv").succeeded();
+    assert!(!study.path("pipe.csv").is_file());
+    assert_eq!(reader.join().unwrap(), table);
+}
+
+#[test]
 fn a_closed_pipe_is_no_failure() {
     let study = Study::new(CHAIN);
     let mut child = study
