@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, SystemTime};
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
@@ -35,22 +35,27 @@ pub fn run(args: &PipelineArgs, registry: &Registry) -> Result<(), Failure> {
     let (sender, events) = mpsc::channel();
     let interrupt = sender.clone();
     ctrlc::set_handler(move || drop(interrupt.send(Event::Interrupted))).ok();
-    let (mut child, mut started_for) = (None::<Child>, None);
+    let (mut child, mut started_for, mut mistake) = (None::<Child>, None, None);
     let (mut files, mut seen, mut _watcher) = (vec![Files::at(&args.pipeline)], None, None);
     loop {
-        let now = stamps(&files);
-        if seen.as_ref() != Some(&now) {
+        let now = Some(stamps(&files));
+        let has_changed = seen != now;
+        // Files that come to be watched below are looked at once more, in case they changed meanwhile.
+        seen = now;
+        // A mistake may lie in an included file that is not known yet, and so not watched.
+        if has_changed || mistake.is_some() {
             match args.load(registry) {
                 Err(error) => {
-                    say(&format!("{error}\nwaiting for a change"));
-                    seen = Some(now);
+                    let message = format!("{error}\nwaiting for a change");
+                    if has_changed || mistake.as_ref() != Some(&message) {
+                        say(&message);
+                    }
+                    mistake = Some(message);
                 }
                 Ok(pipeline) => {
-                    let (own, data) = (own_files(&pipeline), data_files(&pipeline));
+                    let data = data_files(&pipeline);
                     let work = Some((meaning(&pipeline), stamps(&data)));
-                    files = [own, data].concat();
-                    // Files that were not watched before are looked at once more, in case they changed meanwhile.
-                    seen = Some(now);
+                    (files, mistake) = ([own_files(&pipeline), data].concat(), None);
                     if started_for != work {
                         child.take().into_iter().for_each(stop);
                         (child, started_for) = (Some(start()?), work);
@@ -61,24 +66,26 @@ pub fn run(args: &PipelineArgs, registry: &Registry) -> Result<(), Failure> {
             }
             _watcher = watch(&files, sender.clone());
         }
-        let mut wait = if child.is_some() { QUIET } else { POLL };
-        while let Ok(event) = events.recv_timeout(wait) {
-            if let Event::Interrupted = event {
-                child.into_iter().for_each(stop);
-                std::process::exit(INTERRUPTED);
-            }
-            // A busy cache beside the pipeline must not keep a save from being seen.
-            std::thread::sleep(QUIET);
-            if events.try_iter().any(|event| matches!(event, Event::Interrupted)) {
-                sender.send(Event::Interrupted).ok();
-            } else {
-                break;
-            }
-            wait = QUIET;
+        if let Event::Interrupted = wait(&events, if child.is_some() { QUIET } else { POLL }) {
+            child.into_iter().for_each(stop);
+            std::process::exit(INTERRUPTED);
         }
         if child.take_if(|child| !matches!(child.try_wait(), Ok(None))).is_some() {
             say("watching for changes; Ctrl-C stops");
         }
+    }
+}
+
+/// Returns when it is time to look at the files again, or at Ctrl-C.
+fn wait(events: &Receiver<Event>, longest: Duration) -> Event {
+    match events.recv_timeout(longest) {
+        Ok(Event::Changed) => {
+            // It does not wait for silence: a busy cache beside the pipeline would never give any.
+            std::thread::sleep(QUIET);
+            let interrupt = events.try_iter().find(|event| matches!(event, Event::Interrupted));
+            interrupt.unwrap_or(Event::Changed)
+        }
+        event => event.unwrap_or(Event::Changed),
     }
 }
 

@@ -302,6 +302,8 @@ fn watching_survives_mistakes_and_drops_stale_work() {
         ("pipeline.toml", CHAIN.replace("epochs = 5", "epochs = 1000000"), "epochs 5 -> 1000000"),
         ("pipeline.toml", CHAIN.replace("epochs = 5", "epochs = 6"), "watching for changes"),
         ("data.csv", to_csv(&measurements(80)), "data.csv changed"),
+        ("pipeline.toml", "include = 'base.toml'".into(), "waiting for a change"),
+        ("base.toml", CHAIN.replace("epochs = 5", "epochs = 7"), "-> 7"),
     ];
     let heard = hears("watching for changes")
         && steps.iter().all(|(name, text, phrase)| (save(name, text), hears(phrase)).1);
