@@ -69,7 +69,7 @@ pub fn run(command: &Command, registry: &Registry, out: &mut dyn Write) -> Resul
             damaged.iter().try_for_each(|path| writeln!(out, "damaged: {}", path.display()))?;
             writeln!(out, "checked {}", count(checked, "file"))?;
             if !damaged.is_empty() {
-                return Err(Failure::Stages(format!(
+                return Err(Failure::Work(format!(
                     "error: removed {}; the next run rebuilds what it needs",
                     count(damaged.len(), "damaged file")
                 )));

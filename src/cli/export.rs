@@ -47,7 +47,7 @@ pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
             )));
         }
     }
-    let display = args.pipeline.display(&pipeline, Vec::new());
+    let display = args.pipeline.display(&pipeline);
     let engine = args.pipeline.engine(&display, &Everything)?;
     require_success(&pipeline, &engine.run(&nodes))?;
     let tables =

@@ -97,11 +97,24 @@ enum Failure {
     Slurm(#[from] crate::slurm::SlurmError),
     #[error("error: {0}")]
     Cache(#[from] CacheError),
-    /// The stages' own errors, ready to print.
+    /// Work that failed, as lines that are ready to print.
     #[error("{0}")]
-    Stages(String),
+    Work(String),
     #[error("error: cannot write {0}: {1}")]
     Output(String, io::Error),
+}
+
+impl Failure {
+    /// 2 if the pipeline or the call is wrong, and 1 if the work failed.
+    fn status(&self) -> u8 {
+        match self {
+            Self::Pipeline(_)
+            | Self::Call(_)
+            | Self::Cache(CacheError::Unmarked(_))
+            | Self::Chain(ChainError::NotAModel(_) | ChainError::Inapplicable(_)) => 2,
+            _ => 1,
+        }
+    }
 }
 
 impl From<io::Error> for Failure {
@@ -153,19 +166,7 @@ pub fn main_with(registry: &Registry) -> ExitCode {
         }
         Err(failure) => {
             writeln!(io::stderr(), "{failure}").ok();
-            ExitCode::from(
-                if matches!(
-                    failure,
-                    Failure::Pipeline(_)
-                        | Failure::Call(_)
-                        | Failure::Cache(CacheError::Unmarked(_))
-                        | Failure::Chain(ChainError::NotAModel(_) | ChainError::Inapplicable(_))
-                ) {
-                    2
-                } else {
-                    1
-                },
-            )
+            ExitCode::from(failure.status())
         }
     }
 }

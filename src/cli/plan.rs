@@ -1,12 +1,12 @@
 //! `moldag plan`
 
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
 use serde_json::json;
 
 use super::Failure;
-use super::session::{PipelineArgs, Selection};
-
+use super::session::Selection;
 use crate::history::{Fate, Plan, Planner};
 use crate::pipeline::Pipeline;
 use crate::stages::Registry;
@@ -17,8 +17,6 @@ const POINTS_LISTED: usize = 6;
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[command(flatten)]
-    pipeline: PipelineArgs,
     #[command(flatten)]
     selection: Selection,
     #[arg(long, value_enum, default_value_t)]
@@ -35,24 +33,34 @@ enum Style {
 }
 
 pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), Failure> {
-    let pipeline = args.pipeline.load(registry)?;
-    let (wanted, forced) = args.selection.nodes(&pipeline)?;
-    let (display, planner) = (args.pipeline.display(&pipeline, forced), Planner::default());
-    let engine = args.pipeline.engine(&display, &planner)?;
+    let (source, planner) = (&args.selection.pipeline, Planner::default());
+    let pipeline = source.load(registry)?;
+    let (wanted, display) = args.selection.resolve(&pipeline)?;
+    let engine = source.engine(&display, &planner)?;
     let plans = planner.plans(&pipeline, &engine, &engine.run(&wanted), &display.forced);
     let stages: Vec<&[Plan]> =
         plans.chunk_by(|a, b| pipeline.node(a.node).name == pipeline.node(b.node).name).collect();
     Ok(match args.format {
         Style::Text => print_text(out, &pipeline, &stages, &plans),
-        Style::Json => {
-            let entry = |plan: &Plan| {
-                let node = pipeline.node(plan.node);
-                json!({ "stage": node.name, "params": node.point, "status": plan.fate, "reason": plan.reason, "fits": plan.fits, "seconds": plan.seconds })
-            };
-            writeln!(out, "{}", json!({ "nodes": plans.iter().map(entry).collect::<Vec<_>>() }))
-        }
-        style => print_graph(out, &pipeline, &stages, matches!(style, Style::Dot)),
+        Style::Json => print_json(out, &pipeline, &plans),
+        Style::Dot => print_dot(out, &boxes(&pipeline, &stages)),
+        Style::Mermaid => print_mermaid(out, &boxes(&pipeline, &stages)),
     }?)
+}
+
+fn print_json(out: &mut dyn Write, pipeline: &Pipeline, plans: &[Plan]) -> io::Result<()> {
+    let entry = |plan: &Plan| {
+        let node = pipeline.node(plan.node);
+        json!({
+            "stage": node.name,
+            "params": node.point,
+            "status": plan.fate,
+            "reason": plan.reason,
+            "fits": plan.fits,
+            "seconds": plan.seconds,
+        })
+    };
+    writeln!(out, "{}", json!({ "nodes": plans.iter().map(entry).collect::<Vec<_>>() }))
 }
 
 /// The fits and the time of some nodes, as far as they are known.
@@ -107,54 +115,61 @@ fn print_text(
     writeln!(out, "\n{} to run, {maybe} in doubt, {cached} cached{cost}", count(run, "node"))
 }
 
-/// A box for each stage. Names are only ever labels, so none can be read as syntax.
-fn print_graph(
-    out: &mut dyn Write,
-    pipeline: &Pipeline,
-    stages: &[&[Plan]],
-    is_dot: bool,
-) -> io::Result<()> {
-    let number = |name: &str| {
-        stages.iter().position(|points| pipeline.node(points[0].node).name == name).unwrap_or(0)
-    };
-    writeln!(
-        out,
-        "{}",
-        if is_dot {
-            "digraph pipeline {\n  node [shape=box, style=filled];"
-        } else {
-            "flowchart TD"
-        }
-    )?;
-    for (index, points) in stages.iter().enumerate() {
+/// A stage in a drawing. Names are only ever labels, so none can be read as syntax.
+struct StageBox {
+    lines: [String; 3],
+    colour: &'static str,
+    /// The positions of the boxes that it needs.
+    inputs: BTreeSet<usize>,
+}
+
+fn boxes(pipeline: &Pipeline, stages: &[&[Plan]]) -> Vec<StageBox> {
+    let name = |node| pipeline.node(node).name.as_str();
+    let positions: HashMap<&str, usize> =
+        stages.iter().map(|points| name(points[0].node)).zip(0..).collect();
+    let of_stage = |points: &&[Plan]| {
         let plan = points.iter().find(|plan| plan.fate != Fate::Cached).unwrap_or(&points[0]);
         let node = pipeline.node(plan.node);
-        let kind = if points.len() > 1 {
-            format!("{}, {} points", node.kind, points.len())
-        } else {
-            node.kind.into()
+        let kind = match points.len() {
+            1 => node.kind.into(),
+            many => format!("{}, {many} points", node.kind),
         };
-        let lines =
-            [&node.name, &kind, &plan.reason].map(|line| line.replace(char::is_control, " "));
-        let colour = ["#e8e8e8", "#ffd27f", "#fff3d6", "#f4a6a6"][plan.fate as usize];
-        if is_dot {
-            let label =
-                lines.map(|line| line.replace('\\', "\\\\").replace('"', "\\\"")).join("\\n");
-            writeln!(out, "  s{index} [label=\"{label}\", fillcolor=\"{colour}\"];")?;
-        } else {
-            let escape = |c: char| {
-                if "\"#&<>`".contains(c) { format!("#{};", u32::from(c)) } else { c.into() }
-            };
-            let label = lines.map(|line| line.chars().map(escape).collect::<String>()).join("<br>");
-            writeln!(out, "  s{index}[\"{label}\"]\n  style s{index} fill:{colour},color:#000")?;
-        }
         let inputs = points.iter().flat_map(|plan| pipeline.node(plan.node).needs());
-        for input in inputs
-            .map(|input| pipeline.node(input).name.as_str())
-            .collect::<std::collections::BTreeSet<_>>()
-        {
-            writeln!(out, "  s{} {} s{index}", number(input), if is_dot { "->" } else { "-->" })?;
+        StageBox {
+            lines: [&node.name, &kind, &plan.reason]
+                .map(|line| line.replace(char::is_control, " ")),
+            colour: match plan.fate {
+                Fate::Cached => "#e8e8e8",
+                Fate::Run => "#ffd27f",
+                Fate::Maybe => "#fff3d6",
+                Fate::Fail => "#f4a6a6",
+            },
+            inputs: inputs.map(|input| positions[name(input)]).collect(),
         }
+    };
+    stages.iter().map(of_stage).collect()
+}
+
+fn print_dot(out: &mut dyn Write, boxes: &[StageBox]) -> io::Result<()> {
+    let escape = |line: &String| line.replace('\\', "\\\\").replace('"', "\\\"");
+    writeln!(out, "digraph pipeline {{\n  node [shape=box, style=filled];")?;
+    for (index, StageBox { lines, colour, inputs }) in boxes.iter().enumerate() {
+        let label = lines.each_ref().map(escape).join("\\n");
+        writeln!(out, "  s{index} [label=\"{label}\", fillcolor=\"{colour}\"];")?;
+        inputs.iter().try_for_each(|input| writeln!(out, "  s{input} -> s{index}"))?;
     }
-    if is_dot { writeln!(out, "}}") } else { Ok(()) }
+    writeln!(out, "}}")
+}
+
+fn print_mermaid(out: &mut dyn Write, boxes: &[StageBox]) -> io::Result<()> {
+    let escape =
+        |c: char| if "\"#&<>`".contains(c) { format!("#{};", u32::from(c)) } else { c.into() };
+    writeln!(out, "flowchart TD")?;
+    for (index, StageBox { lines, colour, inputs }) in boxes.iter().enumerate() {
+        let label =
+            lines.each_ref().map(|line| line.chars().map(escape).collect::<String>()).join("<br>");
+        writeln!(out, "  s{index}[\"{label}\"]\n  style s{index} fill:{colour},color:#000")?;
+        inputs.iter().try_for_each(|input| writeln!(out, "  s{input} --> s{index}"))?;
+    }
+    Ok(())
 }

@@ -59,6 +59,7 @@ pub fn start_logging(verbosity: u8) {
     .ok();
 }
 
+/// Tells the user what the engine does, and why.
 pub struct Display<'a> {
     pub pipeline: &'a Pipeline,
     pub cache: PathBuf,
@@ -70,12 +71,12 @@ pub struct Display<'a> {
 }
 
 impl<'a> Display<'a> {
-    pub fn new(pipeline: &'a Pipeline, cache: PathBuf, forced: Vec<NodeId>) -> Self {
+    pub fn new(pipeline: &'a Pipeline, cache: PathBuf) -> Self {
         let reasons = pipeline.nodes().map(|_| OnceLock::new()).collect();
         Self {
             pipeline,
             cache,
-            forced,
+            forced: Vec::new(),
             on_terminal: io::stderr().is_terminal(),
             past: OnceLock::new(),
             reasons,

@@ -26,7 +26,7 @@ pub struct Args {
 pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
     let pipeline = args.pipeline.load(registry)?;
     output::protect_pipeline(&args.output, &pipeline)?;
-    let display = args.pipeline.display(&pipeline, Vec::new());
+    let display = args.pipeline.display(&pipeline);
     let engine = args.pipeline.engine(&display, &Everything)?;
     let results = engine.run(&pipeline.nodes().collect::<Vec<_>>());
     // What has failed is in the page too, beside what has not.

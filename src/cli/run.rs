@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::progress::say;
-use super::session::{PipelineArgs, Selection, require_success};
+use super::session::{Selection, require_success};
 use super::{Failure, summary, watch};
 use crate::engine::Everything;
 use crate::history;
@@ -15,8 +15,6 @@ use crate::stages::Registry;
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[command(flatten)]
-    pipeline: PipelineArgs,
     #[command(flatten)]
     selection: Selection,
     /// Print the results as JSON
@@ -44,25 +42,29 @@ enum Executor {
 }
 
 pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), Failure> {
+    let source = &args.selection.pipeline;
     if args.watch {
-        return watch::run(&args.pipeline, registry);
+        return watch::run(source, registry);
     }
-    let (start, pipeline) = (Instant::now(), args.pipeline.load(registry)?);
-    let (wanted, forced) = args.selection.nodes(&pipeline)?;
-    let display = args.pipeline.display(&pipeline, forced);
+    let (start, pipeline) = (Instant::now(), source.load(registry)?);
+    let (wanted, display) = args.selection.resolve(&pipeline)?;
     let dispatch;
     let (engine, results) = if args.executor == Executor::Local {
-        let engine = args.pipeline.engine(&display, &Everything)?;
+        let engine = source.engine(&display, &Everything)?;
         let results = engine.run(&wanted);
         (engine, results)
     } else {
         if !display.forced.is_empty() {
-            return Err(Failure::Call("--force cannot tell a job's result from the cached one; force the stage in a local run".into()));
+            return Err(Failure::Call(
+                "--force cannot tell a job's result from the cached one; \
+                 force the stage in a local run"
+                    .into(),
+            ));
         }
         let profile =
             &args.profile.as_deref().map(Resources::profile).transpose()?.unwrap_or_default();
         dispatch = Dispatch::new(&pipeline.resources(profile, None));
-        let engine = args.pipeline.engine_with(&display, &dispatch, dispatch.canceller())?;
+        let engine = source.engine_with(&display, &dispatch, dispatch.canceller())?;
         let driver = Driver {
             pipeline: &pipeline,
             engine: &engine,

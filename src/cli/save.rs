@@ -49,7 +49,7 @@ pub fn fit(
             nodes.len()
         )));
     }
-    let display = args.display(&pipeline, Vec::new());
+    let display = args.display(&pipeline);
     let engine = args.engine(&display, &Everything)?;
     let results = engine.run(&nodes);
     require_success(&pipeline, &results)?;

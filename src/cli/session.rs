@@ -21,7 +21,7 @@ pub struct PipelineArgs {
     #[arg(long = "set", value_name = "STAGE.KEY=VALUE")]
     overrides: Vec<String>,
     #[command(flatten)]
-    pub cache: CacheArgs,
+    cache: CacheArgs,
     /// The number of threads [default: one a core]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     pub jobs: Option<u16>,
@@ -47,10 +47,6 @@ pub struct CacheArgs {
 }
 
 impl CacheArgs {
-    pub fn folder(&self, pipeline: &Pipeline) -> PathBuf {
-        self.chosen().unwrap_or_else(|| pipeline.cache().into())
-    }
-
     fn chosen(&self) -> Option<PathBuf> {
         self.cache.as_ref().filter(|folder| !folder.is_empty()).map(PathBuf::from)
     }
@@ -71,9 +67,11 @@ impl CacheArgs {
     }
 }
 
-/// Which nodes a run or a plan is about.
+/// A pipeline, and which of its nodes a run or a plan is about.
 #[derive(clap::Args)]
 pub struct Selection {
+    #[command(flatten)]
+    pub pipeline: PipelineArgs,
     /// Only these stages, and what they need
     #[arg(value_name = "STAGE")]
     stages: Vec<String>,
@@ -83,19 +81,20 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// The wanted nodes, and the forced ones.
-    pub fn nodes(&self, pipeline: &Pipeline) -> Result<(Vec<NodeId>, Vec<NodeId>), Failure> {
-        let of = |stages: &[String]| {
-            stages
-                .iter()
-                .map(|stage| pipeline.nodes_of(stage))
-                .collect::<Result<Vec<_>, _>>()
-                .map(|nodes| nodes.concat())
+    /// The wanted nodes, and a display that knows the forced ones.
+    pub fn resolve<'a>(
+        &self,
+        pipeline: &'a Pipeline,
+    ) -> Result<(Vec<NodeId>, Display<'a>), Failure> {
+        let of = |stages: &[String]| -> Result<Vec<NodeId>, Failure> {
+            let each = stages.iter().map(|stage| pipeline.nodes_of(stage));
+            Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
         };
-        Ok((
-            if self.stages.is_empty() { pipeline.nodes().collect() } else { of(&self.stages)? },
-            of(&self.force)?,
-        ))
+        let wanted =
+            if self.stages.is_empty() { pipeline.nodes().collect() } else { of(&self.stages)? };
+        let mut display = self.pipeline.display(pipeline);
+        display.forced = of(&self.force)?;
+        Ok((wanted, display))
     }
 }
 
@@ -104,8 +103,8 @@ impl PipelineArgs {
         Ok(Pipeline::load(&self.pipeline, &self.overrides, registry)?)
     }
 
-    pub fn display<'a>(&self, pipeline: &'a Pipeline, forced: Vec<NodeId>) -> Display<'a> {
-        Display::new(pipeline, self.cache.folder(pipeline), forced)
+    pub fn display<'a>(&self, pipeline: &'a Pipeline) -> Display<'a> {
+        Display::new(pipeline, self.cache.chosen().unwrap_or_else(|| pipeline.cache().into()))
     }
 
     /// An engine that Ctrl-C stops at once. What it has finished by then is in the cache already.
@@ -129,21 +128,17 @@ impl PipelineArgs {
             .as_deref()
             .filter(|url| !url.is_empty())
             .map(|url| Remote::s3(url, self.push, self.instance_credentials));
-        let (remote, memory) =
-            (remote.transpose().map_err(Failure::Call)?, self.memory.map(|bytes| bytes.max(1)));
-        let (cache, jobs) = (Some(display.cache.clone()), self.jobs.map(usize::from));
-        let engine = Engine::new(
-            display.pipeline,
-            Options {
-                cache,
-                jobs,
-                gate,
-                forced: display.forced.clone(),
-                memory,
-                remote,
-                observer: display,
-            },
-        )?;
+        let options = Options {
+            cache: Some(display.cache.clone()),
+            jobs: self.jobs.map(usize::from),
+            gate,
+            forced: display.forced.clone(),
+            // A budget of zero would stand for none.
+            memory: self.memory.map(|bytes| bytes.max(1)),
+            remote: remote.transpose().map_err(Failure::Call)?,
+            observer: display,
+        };
+        let engine = Engine::new(display.pipeline, options)?;
         let cleanup = engine.cleanup();
         let handler = ctrlc::set_handler(move || {
             super::progress::clear();
@@ -181,6 +176,6 @@ pub fn require_success(pipeline: &Pipeline, results: &[NodeResult]) -> Result<()
     if failed.is_empty() {
         Ok(())
     } else {
-        Err(Failure::Stages(told.collect::<Vec<_>>().join("\n")))
+        Err(Failure::Work(told.collect::<Vec<_>>().join("\n")))
     }
 }

@@ -49,7 +49,7 @@ pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), 
         Some(stage) => pipeline.nodes_of(stage)?,
         None => pipeline.nodes().collect(),
     };
-    let display = args.pipeline.display(&pipeline, Vec::new());
+    let display = args.pipeline.display(&pipeline);
     let engine = args.pipeline.engine(&display, &Nothing)?;
     let all = engine.run(&wanted);
     let results: Vec<NodeResult> =
