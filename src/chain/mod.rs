@@ -50,7 +50,7 @@ pub struct Chain {
     moldag: String,
     pub target: String,
     pub unit: Option<String>,
-    /// Its scores in cross-validation, and whether learners were refitted for them.
+    /// Its scores in cross-validation, if that was run, and whether learners were refitted for them.
     pub metrics: Map<String, Value>,
     pub refit: bool,
     /// The parameters with which the training molecules were loaded.
@@ -159,11 +159,15 @@ impl Builder<'_> {
 
     fn add(&mut self, id: NodeId, inputs: Vec<(String, usize)>) -> Result<usize, ChainError> {
         let node = self.pipeline.node(id);
+        let state = self.engine.fitted_state(id).map_err(|error| ChainError::Stage {
+            stage: node.name.clone(),
+            reason: error.to_string(),
+        })?;
         let stage = Fitted {
             kind: node.kind.into(),
             version: node.stage.version(),
             parameters: node.parameters.as_object().cloned().unwrap_or_default(),
-            state: self.engine.fitted_state(id)?,
+            state,
         };
         self.steps.push(Step { name: node.name.clone(), inputs, stage: Some(stage) });
         Ok(self.steps.len() - 1)

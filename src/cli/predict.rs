@@ -1,10 +1,11 @@
 //! `moldag predict`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::progress::say;
+use super::save::{self, Scores};
 use super::session::PipelineArgs;
-use super::{Failure, output, save};
+use super::{Failure, output};
 use crate::chain::{Chain, Reading};
 use crate::stages::Registry;
 use crate::stages::contract::Files;
@@ -32,29 +33,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
-    let (write, source) = (output::table_writer(&args.output)?, &args.source.pipeline);
-    let (chain, molecules) = match &args.rest[..] {
-        [stage, molecules] => {
-            (save::fit(&args.source, &stage.to_string_lossy(), &args.output, registry)?, molecules)
-        }
-        [molecules] if source.extension().is_none_or(|extension| extension != "toml") => {
-            (Chain::open(source)?, molecules)
-        }
-        _ => {
-            return Err(Failure::Call(
-                "after a pipeline come the model's stage and the molecules".into(),
-            ));
-        }
-    };
-    if let Some(command) =
-        chain.commands().next().filter(|_| args.rest.len() == 1 && !args.allow_commands)
-    {
-        return Err(Failure::Call(format!(
-            "the model runs the program {command}; if you trust its author, add --allow-commands"
-        )));
-    }
+    let write = output::table_writer(&args.output)?;
+    let (molecules, stage) = args.rest.split_last().expect("a required argument");
     let members = Load::default().wanted_members();
     output::protect(&args.output, &[Files::Local { path: molecules.clone(), members }])?;
+    let chain = match stage.first().map(|stage| stage.to_string_lossy()) {
+        Some(stage) => save::fit(&args.source, &stage, Scores::Unwanted, &args.output, registry)?,
+        None => open(&args.source.pipeline, args.allow_commands)?,
+    };
     let threads = rayon::ThreadPoolBuilder::new()
         .num_threads(args.source.jobs.map_or(0, usize::from))
         .stack_size(16 << 20);
@@ -77,4 +63,19 @@ pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
         ));
     }
     Ok(())
+}
+
+fn open(model: &Path, allow_commands: bool) -> Result<Chain, Failure> {
+    if model.extension().is_some_and(|extension| extension == "toml") {
+        return Err(Failure::Call(
+            "after a pipeline come the model's stage and the molecules".into(),
+        ));
+    }
+    let chain = Chain::open(model)?;
+    if let Some(command) = chain.commands().next().filter(|_| !allow_commands) {
+        return Err(Failure::Call(format!(
+            "the model runs the program {command}; if you trust its author, add --allow-commands"
+        )));
+    }
+    Ok(chain)
 }

@@ -6,7 +6,8 @@ use super::progress::say;
 use super::session::{PipelineArgs, require_success};
 use super::{Failure, output};
 use crate::chain::{Chain, ChainError};
-use crate::engine::Everything;
+use crate::engine::{Everything, Gate, RunError, Work};
+use crate::pipeline::NodeId;
 use crate::stages::Registry;
 
 #[derive(clap::Args)]
@@ -21,16 +22,40 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
-    let chain = fit(&args.pipeline, &args.stage, &args.output, registry)?;
+    let chain = fit(&args.pipeline, &args.stage, Scores::Wanted, &args.output, registry)?;
     output::save(&args.output, |sink| chain.write(sink))?;
     say(&format!("wrote a model of {} to {}", chain.target, args.output.display()));
     Ok(())
+}
+
+/// Whether the model is cross-validated before it is fitted. A saved one carries its scores.
+pub enum Scores {
+    Wanted,
+    Unwanted,
+}
+
+/// Admits all but the cross-validation of one model.
+struct WithoutFolds(NodeId);
+
+impl Gate for WithoutFolds {
+    fn admit(&self, _: &Work) -> Result<(), RunError> {
+        Ok(())
+    }
+
+    fn admits_downloads(&self) -> bool {
+        true
+    }
+
+    fn admits_validation(&self, model: NodeId) -> bool {
+        model != self.0
+    }
 }
 
 /// Runs what the model needs and fits it on all rows, for a command that is to write `output`.
 pub fn fit(
     args: &PipelineArgs,
     stage: &str,
+    scores: Scores,
     output: &Path,
     registry: &Registry,
 ) -> Result<Chain, Failure> {
@@ -50,7 +75,11 @@ pub fn fit(
         )));
     }
     let display = args.display(&pipeline);
-    let engine = args.engine(&display, &Everything)?;
+    let gate: &dyn Gate = match scores {
+        Scores::Wanted => &Everything,
+        Scores::Unwanted => &WithoutFolds(nodes[0]),
+    };
+    let engine = args.engine(&display, gate)?;
     let results = engine.run(&nodes);
     require_success(&pipeline, &results)?;
     Ok(Chain::fit(&pipeline, &engine, results.last().expect("the model comes last"))?)

@@ -80,6 +80,9 @@ impl Engine<'_> {
         if let Some(record) = (!forced).then(|| self.lookup(&description)).flatten() {
             return Ok(Step::Finished(input, record.into()));
         }
+        if !self.gate.admits_validation(node) {
+            return Ok(Step::Finished(input, Box::default()));
+        }
         let call =
             Call { withheld: &[Slot::Features], ..Call::new(node, &input.frame, &description) };
         let (assignment, target) =

@@ -27,6 +27,12 @@ pub trait Gate: Sync {
     fn admits_downloads(&self) -> bool {
         false
     }
+
+    /// If not, a model with no cached scores finishes with its input alone. It can then be fitted on
+    /// all rows, but it has no tables, so no node below it may be run.
+    fn admits_validation(&self, _model: NodeId) -> bool {
+        true
+    }
 }
 
 pub struct Everything;

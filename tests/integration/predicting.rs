@@ -80,6 +80,20 @@ fn a_saved_model_needs_no_pipeline_or_cache_and_predicts_alike() {
     }
 }
 
+#[test]
+fn predicting_runs_no_fold_and_leaves_no_empty_scores_behind() {
+    let study = Study::new(CHAIN);
+    let args = ["pipeline.toml", "model", "data.csv"];
+    let unscored = study.predict(&args);
+    let run = study.run(&[]);
+    assert_eq!(run.ran(), ["scaled", "selected", "model"]);
+    assert!(run.metric("model", "mae") > 0.0);
+    assert_eq!(study.predict(&args), unscored);
+    study
+        .moldag(&[&["predict", "-o", "x.csv", "--set", "model.folds=91"], &args[..]].concat())
+        .refused(1, &["stage \"model\""]);
+}
+
 const MOLECULES: &str = r#"
 target = "u0_atom"
 [stages.molecules]
