@@ -9,7 +9,7 @@ use super::{Failure, summary};
 use crate::engine::{Engine, NodeResult, Nothing, Status};
 use crate::formats::csv;
 use crate::pipeline::Pipeline;
-use crate::results::{Listing, leaderboard, readable_leaderboard};
+use crate::results::{Readable, ResultTable, leaderboard, readable_leaderboard};
 use crate::stages::Registry;
 use crate::wording::count;
 
@@ -56,11 +56,11 @@ pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), 
         all.iter().filter(|result| wanted.binary_search(&result.node).is_ok()).cloned().collect();
     let mut models = leaderboard(&pipeline, &results, Some(&engine))?;
     let of_stage = |points: &[NodeResult]| {
-        (pipeline.node(points[0].node).name.as_str(), Listing::of_sweep(&pipeline, points))
+        (pipeline.node(points[0].node).name.as_str(), ResultTable::of_sweep(&pipeline, points))
     };
     let mut sweeps: Vec<_> = match args.format {
         Style::Text => summary::sweeps(&pipeline, &results).map(of_stage).collect(),
-        _ => (args.stage.is_some() && models.0.is_empty())
+        _ => (args.stage.is_some() && models.rows.is_empty())
             .then(|| of_stage(&results))
             .into_iter()
             .collect(),
@@ -68,7 +68,7 @@ pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), 
     if let Some(key) = &args.sort {
         let tables = [&mut models].into_iter().chain(sweeps.iter_mut().map(|sweep| &mut sweep.1));
         let sorted: Vec<_> =
-            tables.filter(|table| !table.0.is_empty()).map(|table| table.sort(key)).collect();
+            tables.filter(|table| !table.rows.is_empty()).map(|table| table.sort(key)).collect();
         if let Some(Err(message)) = sorted.first().filter(|_| sorted.iter().all(Result::is_err)) {
             return Err(Failure::Call(message.clone()));
         }
@@ -112,17 +112,17 @@ pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), 
 fn print_one(
     out: &mut dyn Write,
     style: Style,
-    sweep: Option<&Listing>,
-    models: &Listing,
+    sweep: Option<&ResultTable>,
+    models: &ResultTable,
 ) -> io::Result<()> {
-    let listing = sweep.unwrap_or(models);
+    let table = sweep.unwrap_or(models);
     match (style, sweep) {
-        (Style::Json, _) => writeln!(out, "{}", serde_json::json!(listing.0)),
-        _ if listing.columns().is_empty() => Ok(()),
-        (Style::Csv, _) => csv::write(&listing.to_batch(), out),
+        (Style::Json, _) => writeln!(out, "{}", serde_json::json!(table.rows)),
+        _ if table.columns().is_empty() => Ok(()),
+        (Style::Csv, _) => csv::write(&table.to_batch(), out),
         (_, Some(points)) => print_markdown(out, &points.columns(), &points.cells()),
         (_, None) => {
-            let (header, rows, legend) = readable_leaderboard(models);
+            let Readable { header, rows, legend } = readable_leaderboard(models);
             print_markdown(out, &header, &rows)?;
             writeln!(out, "\n{}", legend.join("\n"))
         }

@@ -9,7 +9,7 @@ use super::progress::Display;
 use super::terminal::print_table;
 use crate::engine::{NodeResult, Status};
 use crate::pipeline::Pipeline;
-use crate::results::{Listing, SCORES, leaderboard, readable_leaderboard};
+use crate::results::{Readable, ResultTable, SCORES, by_stage, leaderboard, readable_leaderboard};
 use crate::wording::{count, metric};
 
 pub fn print_json(
@@ -54,18 +54,11 @@ pub fn print_run(
         print_sweep(
             out,
             &pipeline.node(points[0].node).name,
-            &Listing::of_sweep(pipeline, points),
+            &ResultTable::of_sweep(pipeline, points),
         )?;
     }
     print_scores(out, &leaderboard(pipeline, results, None)?)?;
     Ok(print_notes(out, pipeline, results)?)
-}
-
-fn by_stage<'a>(
-    pipeline: &Pipeline,
-    results: &'a [NodeResult],
-) -> impl Iterator<Item = &'a [NodeResult]> {
-    results.chunk_by(|a, b| pipeline.node(a.node).name == pipeline.node(b.node).name)
 }
 
 /// The points of each swept stage that has results, other than the models.
@@ -133,16 +126,16 @@ pub fn print_stages(
     }
 }
 
-pub fn print_sweep(out: &mut dyn Write, stage: &str, points: &Listing) -> io::Result<()> {
+pub fn print_sweep(out: &mut dyn Write, stage: &str, points: &ResultTable) -> io::Result<()> {
     writeln!(out, "\n{}:", stage.escape_debug())?;
     print_table(out, &points.columns(), &points.cells())
 }
 
-pub fn print_scores(out: &mut dyn Write, models: &Listing) -> io::Result<()> {
-    if models.0.is_empty() {
+pub fn print_scores(out: &mut dyn Write, models: &ResultTable) -> io::Result<()> {
+    if models.rows.is_empty() {
         return Ok(());
     }
-    let (header, rows, legend) = readable_leaderboard(models);
+    let Readable { header, rows, legend } = readable_leaderboard(models);
     writeln!(out)?;
     print_table(out, &header, &rows)?;
     writeln!(out, "{}", legend.join("\n"))

@@ -16,7 +16,7 @@ use crate::engine::{Description, Engine, NodeResult, Status};
 use crate::pipeline::Pipeline;
 pub use changes::{Change, changes};
 pub use past::Past;
-pub use plan::{Fate, Plan, Planner};
+pub use plan::{Fate, Plan, Planner, fold_count};
 
 #[derive(Serialize, Deserialize)]
 pub struct Run {

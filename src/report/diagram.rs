@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::{Value, json};
 
 use crate::engine::{NodeResult, Status};
+use crate::history::fold_count;
 use crate::pipeline::Pipeline;
-use crate::stages::contract::Role;
 use crate::wording::duration;
 
 const WIDTH: f64 = 168.0;
@@ -23,14 +23,7 @@ pub fn status(pipeline: &Pipeline, points: &[NodeResult]) -> (String, String) {
         (Status::Cached, "cached"),
     ];
     let took = |point: &NodeResult| {
-        let node = pipeline.node(point.node);
-        let linked = || pipeline.node(node.links.first()?.1).parameters["folds"].as_u64();
-        let folds = if let Role::Validate(model) = node.stage.role() {
-            model.outline().folds.map(u64::from).or_else(linked)
-        } else {
-            None
-        };
-        Some(point.cost? * folds.unwrap_or(1) as f64)
+        Some(point.cost? * fold_count(pipeline, point.node).unwrap_or(1) as f64)
     };
     let word = words.iter().find(|word| has(word.0)).map_or("", |word| word.1);
     (

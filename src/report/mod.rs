@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::engine::{Engine, NodeResult, RunError, contained};
 use crate::history::Entry;
 use crate::pipeline::Pipeline;
-use crate::results::{Listing, leaderboard, readable_leaderboard};
+use crate::results::{Readable, ResultTable, by_stage, filled_columns, leaderboard, readable_leaderboard};
 use crate::wording::{count, metric, plain};
 use parts::{Part, Source};
 
@@ -50,9 +50,7 @@ impl Table {
             String::new()
         };
         rows.truncate(MOST_ROWS);
-        let shown: Vec<usize> = (0..header.len())
-            .filter(|&column| rows.iter().any(|row| !row[column].is_empty()))
-            .collect();
+        let shown = filled_columns(header, &rows);
         let rows = rows
             .iter()
             .map(|row| shown.iter().map(|&column| row[column].clone()).collect())
@@ -65,8 +63,8 @@ impl Table {
         }
     }
 
-    fn of(title: &str, listing: &Listing) -> Self {
-        Self::new(title, &listing.columns(), listing.cells())
+    fn of(title: &str, table: &ResultTable) -> Self {
+        Self::new(title, &table.columns(), table.cells())
     }
 }
 
@@ -97,8 +95,7 @@ pub fn write(
     engine: &Engine,
     results: &[NodeResult],
 ) -> Result<Report, RunError> {
-    let stages: Vec<&[NodeResult]> =
-        results.chunk_by(|a, b| pipeline.node(a.node).name == pipeline.node(b.node).name).collect();
+    let stages: Vec<&[NodeResult]> = by_stage(pipeline, results).collect();
     let mut sections = stages
         .iter()
         .map(|points| section(pipeline, engine, results, points))
@@ -110,7 +107,7 @@ pub fn write(
             })
     });
     let figures = draw_all(&mut sections)?;
-    let (header, rows, legend) =
+    let Readable { header, rows, legend } =
         readable_leaderboard(&leaderboard(pipeline, results, Some(engine))?);
     let is_rotatable = |point: &Point| point.parts.iter().any(|part| matches!(part, Part::Map(_)));
     let plotly = sections

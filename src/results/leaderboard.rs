@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 
-use super::{Listing, point};
+use super::{ResultTable, point};
 use crate::engine::{Engine, NodeResult, RunError};
 use crate::learn::stats::{mean, sample_variance};
 use crate::pipeline::Pipeline;
@@ -20,12 +20,13 @@ pub fn leaderboard(
     pipeline: &Pipeline,
     results: &[NodeResult],
     engine: Option<&Engine>,
-) -> Result<Listing, RunError> {
+) -> Result<ResultTable, RunError> {
     let is_scored = |result: &&NodeResult| {
         pipeline.node(result.node).refits().is_some() && !result.metrics.is_empty()
     };
     let mut models: Vec<&NodeResult> = results.iter().filter(is_scored).collect();
     if engine.is_some() {
+        // Errors are not negative, so their bits are in their order.
         let rank = |result: &NodeResult| {
             (&pipeline.node(result.node).target, score(&result.metrics, "mae").to_bits())
         };
@@ -56,17 +57,22 @@ pub fn leaderboard(
         row.insert("refit".into(), node.refits().into());
         Ok(row)
     };
-    models.into_iter().map(row).collect::<Result<_, _>>().map(Listing)
+    Ok(ResultTable { rows: models.into_iter().map(row).collect::<Result<_, RunError>>()? })
 }
 
 fn score(row: &Map<String, Value>, name: &str) -> f64 {
     row.get(name).and_then(Value::as_f64).unwrap_or(f64::NAN)
 }
 
-/// The leaderboard as people read it: its header, its rows, and what they need to be told.
-pub fn readable_leaderboard(
-    listing: &Listing,
-) -> ([&'static str; 10], Vec<Vec<String>>, Vec<&'static str>) {
+/// The leaderboard as people read it.
+pub struct Readable {
+    pub header: [&'static str; 10],
+    pub rows: Vec<Vec<String>>,
+    /// What they need to be told, a sentence a line.
+    pub legend: Vec<&'static str>,
+}
+
+pub fn readable_leaderboard(table: &ResultTable) -> Readable {
     let cells = |row: &Map<String, Value>| {
         let text = |name: &str| row[name].as_str().unwrap_or_default().to_string();
         let with = |name: &str, spread: &str| {
@@ -103,19 +109,19 @@ pub fn readable_leaderboard(
     let legend = [
         (true, "Scores are over all held-out rows; ± is the standard deviation between folds."),
         (
-            listing.0.iter().any(|row| row.contains_key("difference")),
+            table.rows.iter().any(|row| row.contains_key("difference")),
             "vs best: the mean difference in MAE from the best model on the same labels and folds, ± its standard error.",
         ),
         (
-            listing.0.iter().any(|row| row["refit"] == false),
+            table.rows.iter().any(|row| row["refit"] == false),
             "refit = false: stages above the model were fitted once, on all rows, so the score may flatter.",
         ),
     ];
-    (
-        ["model", "sweep", "target", "MAE", "RMSE", "R", "MAE z", "RMSE z", "vs best", "protocol"],
-        listing.0.iter().map(cells).collect(),
-        legend.into_iter().filter_map(|(applies, line)| applies.then_some(line)).collect(),
-    )
+    Readable {
+        header: ["model", "sweep", "target", "MAE", "RMSE", "R", "MAE z", "RMSE z", "vs best", "protocol"],
+        rows: table.rows.iter().map(cells).collect(),
+        legend: legend.into_iter().filter_map(|(applies, line)| applies.then_some(line)).collect(),
+    }
 }
 
 fn with_spread(value: f64, spread: f64, is_correlation: bool) -> String {

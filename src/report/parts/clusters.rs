@@ -30,8 +30,8 @@ pub fn parts(source: &Source) -> Parts {
         let mut names: Vec<&str> =
             summary.names().filter_map(|name| name.strip_suffix("_mean")).collect();
         let targets = source.targets();
-        names.sort_by_key(|name| !targets.contains(name));
-        names.truncate(names.iter().filter(|name| targets.contains(name)).count().clamp(1, 4));
+        names.sort_by_key(|name| !targets.contains(*name));
+        names.truncate(names.iter().filter(|name| targets.contains(**name)).count().clamp(1, 4));
         figures.extend(names.into_iter().map(|name| property(source, &summary, name)));
         if let Some(links) = source.table("links", "edges")? {
             figures.push(graph(source, &summary, &links)?);

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Columns, Part, Parts, Source, sample};
-use crate::report::figure::{Figure, Shape};
+use crate::report::figure::{Figure, Mark, Shape};
 use crate::stages::contract::FeatureFlow;
 use crate::wording::number;
 
@@ -72,7 +72,7 @@ fn map(source: &Source) -> Parts {
         }
     };
     let (targets, mut names) = (source.targets(), properties.names().skip(1).collect::<Vec<_>>());
-    names.sort_by_key(|name| !targets.contains(name));
+    names.sort_by_key(|name| !targets.contains(*name));
     let colours = names
         .iter()
         .map(|name| series(&properties, name))
@@ -125,7 +125,7 @@ fn flat(map: &Map) -> Figure {
             map.ids[row],
             value.map(|value| format!("\n{}", number(value))).unwrap_or_default()
         );
-        crate::report::figure::Mark {
+        Mark {
             value,
             ..Shape::Dot(place, (2.0 * size.cbrt()).min(24.0)).tip(tip)
         }

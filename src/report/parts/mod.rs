@@ -7,8 +7,8 @@ mod models;
 mod selection;
 mod sweeps;
 
-use arrow_array::cast::AsArray;
-use arrow_cast::display::array_value_to_string;
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use super::Table;
@@ -16,8 +16,8 @@ use super::figure::{Figure, Place};
 use crate::engine::{Engine, NodeResult, RunError};
 use crate::learn::Seed;
 use crate::pipeline::{Node, Pipeline};
+use crate::results::cell_text;
 use crate::table::{RecordBatch, as_numbers, named_columns};
-use crate::wording::number;
 pub use sweeps::of_sweep;
 
 #[derive(Serialize)]
@@ -50,13 +50,11 @@ pub struct Source<'a> {
 pub fn of_node(source: &Source) -> Parts {
     let families =
         [selection::parts, maps::parts, clusters::parts, models::parts, anomalies::parts];
-    Ok(families
-        .iter()
-        .map(|family| family(source))
-        .collect::<Result<Vec<_>, _>>()?
-        .into_iter()
-        .flatten()
-        .collect())
+    let mut parts = Vec::new();
+    for family in families {
+        parts.extend(family(source)?);
+    }
+    Ok(parts)
 }
 
 impl Source<'_> {
@@ -88,13 +86,9 @@ impl Source<'_> {
     }
 
     /// The properties that the pipeline's stages learn.
-    fn targets(&self) -> Vec<&str> {
-        let all =
-            self.pipeline.nodes().filter_map(|node| self.pipeline.node(node).target.as_deref());
-        all.fold(Vec::new(), |mut targets, target| {
-            targets.extend((!targets.contains(&target)).then_some(target));
-            targets
-        })
+    fn targets(&self) -> HashSet<&str> {
+        let nodes = self.pipeline.nodes().map(|node| self.pipeline.node(node));
+        nodes.filter_map(|node| node.target.as_deref()).collect()
     }
 }
 
@@ -122,11 +116,7 @@ impl Columns {
     }
 
     fn text(&self, name: &str, row: usize) -> String {
-        let Some(column) = self.0.column_by_name(name) else { return String::new() };
-        match column.as_primitive_opt::<arrow_array::types::Float64Type>() {
-            Some(numbers) => number(numbers.value(row)),
-            None => array_value_to_string(column, row).unwrap_or_default(),
-        }
+        self.0.column_by_name(name).map(|column| cell_text(column, row)).unwrap_or_default()
     }
 
     fn to_part(&self, title: &str) -> Part {
@@ -143,9 +133,8 @@ impl Columns {
 
 /// Rows by falling value.
 fn ranked(values: &[f64], most: usize) -> Vec<usize> {
-    let (mut rows, order) = ((0..values.len()).collect::<Vec<_>>(), |a: &usize, b: &usize| {
-        values[*b].total_cmp(&values[*a]).then(a.cmp(b))
-    });
+    let order = |a: &usize, b: &usize| values[*b].total_cmp(&values[*a]).then(a.cmp(b));
+    let mut rows: Vec<usize> = (0..values.len()).collect();
     if most < rows.len() {
         rows.select_nth_unstable_by(most, order);
         rows.truncate(most);

@@ -7,7 +7,7 @@ use crate::engine::NodeResult;
 use crate::pipeline::Pipeline;
 use crate::report::Table;
 use crate::report::figure::{Axis, Figure, Shape};
-use crate::results::Listing;
+use crate::results::ResultTable;
 use crate::wording::{number, plain};
 
 /// The metrics that get a figure, if the stage is no model.
@@ -24,15 +24,15 @@ struct Swept<'a> {
 }
 
 pub fn of_sweep(pipeline: &Pipeline, points: &[NodeResult]) -> Vec<Part> {
-    let (listing, node) = (Listing::of_sweep(pipeline, points), pipeline.node(points[0].node));
+    let (table, node) = (ResultTable::of_sweep(pipeline, points), pipeline.node(points[0].node));
     let is_key = |column: &&str| {
         points.iter().any(|point| pipeline.node(point.node).point.contains_key(*column))
     };
-    let (keys, metrics): (Vec<&str>, Vec<&str>) = listing.columns().into_iter().partition(is_key);
+    let (keys, metrics): (Vec<&str>, Vec<&str>) = table.columns().into_iter().partition(is_key);
     let mut axes: Vec<Swept> = Vec::new();
     for swept in keys
         .into_iter()
-        .map(|key| Swept::new(key, &listing.0))
+        .map(|key| Swept::new(key, &table.rows))
         .filter(|swept| swept.values.len() > 1)
     {
         // Keys that move together are one axis.
@@ -48,7 +48,7 @@ pub fn of_sweep(pipeline: &Pipeline, points: &[NodeResult]) -> Vec<Part> {
         )],
         None => {
             let varies = |metric: &&str| {
-                Swept::new(metric, &listing.0)
+                Swept::new(metric, &table.rows)
                     .values
                     .iter()
                     .filter(|value| value.is_number())
@@ -66,8 +66,8 @@ pub fn of_sweep(pipeline: &Pipeline, points: &[NodeResult]) -> Vec<Part> {
     let is_flattered = points.iter().any(|point| pipeline.node(point.node).refits() == Some(false));
     let figures = shown.into_iter().filter_map(|(metric, label)| {
         let column = |name: &str| {
-            listing
-                .0
+            table
+                .rows
                 .iter()
                 .map(|row| row.get(name).and_then(Value::as_f64).unwrap_or(f64::NAN))
                 .collect::<Vec<_>>()
@@ -88,7 +88,7 @@ pub fn of_sweep(pipeline: &Pipeline, points: &[NodeResult]) -> Vec<Part> {
             .into(),
         )
     });
-    let table = node.refits().is_none().then(|| Part::Table(Table::of("All points", &listing)));
+    let table = node.refits().is_none().then(|| Part::Table(Table::of("All points", &table)));
     table.into_iter().chain(figures).collect()
 }
 
