@@ -44,31 +44,21 @@ pub fn lay_out(pipeline: &Pipeline, stages: &[&[NodeResult]]) -> Value {
             .collect()
     };
     let inputs: Vec<BTreeSet<usize>> = stages.iter().map(inputs_of).collect();
-    let (mut depths, mut rows): (Vec<usize>, Vec<Vec<usize>>) = Default::default();
-    for (stage, inputs) in inputs.iter().enumerate() {
-        depths.push(inputs.iter().map(|&input| depths[input] + 1).max().unwrap_or(0));
-        rows.resize(rows.len().max(depths[stage] + 1), Vec::new());
-        rows[depths[stage]].push(stage);
-    }
-    // Each stage stands below its first input, or as far right of it as it must.
-    let mut columns = vec![0; stages.len()];
-    for row in &mut rows {
-        let wanted = |stage: usize, columns: &[usize]| {
-            inputs[stage].iter().map(|&input| columns[input]).min().unwrap_or(0)
-        };
-        row.sort_by_key(|&stage| wanted(stage, &columns));
-        row.iter().fold(0, |free, &stage| {
-            columns[stage] = wanted(stage, &columns).max(free);
-            columns[stage] + 1
-        });
-    }
+    let (depths, columns) = arrange(&inputs);
     let corner = |stage: usize| {
         (columns[stage] as f64 * (WIDTH + GAP), depths[stage] as f64 * (HEIGHT + GAP))
     };
     let boxes = stages.iter().enumerate().map(|(stage, points)| {
         let ((x, y), (status, time)) = (corner(stage), status(pipeline, points));
         let times = if points.len() > 1 { format!(" ×{}", points.len()) } else { String::new() };
-        json!({ "x": x, "y": y, "name": name(points), "kind": format!("{}{times}", pipeline.node(points[0].node).kind), "status": status, "time": time })
+        json!({
+            "x": x,
+            "y": y,
+            "name": name(points),
+            "kind": format!("{}{times}", pipeline.node(points[0].node).kind),
+            "status": status,
+            "time": time,
+        })
     });
     let arrow = |from: usize, to: usize| {
         let ((x, y), (to_x, to_y)) = (corner(from), corner(to));
@@ -92,6 +82,37 @@ pub fn lay_out(pipeline: &Pipeline, stages: &[&[NodeResult]]) -> Value {
         .enumerate()
         .flat_map(|(to, inputs)| inputs.iter().map(move |&from| arrow(from, to)))
         .collect();
+    let rows = depths.iter().max().map_or(0, |last| last + 1);
     let width = columns.iter().max().map_or(0.0, |&last| (last + 1) as f64 * (WIDTH + GAP)) + GAP;
-    json!({ "width": width, "height": rows.len() as f64 * (HEIGHT + GAP) - GAP + 2.0, "box": [WIDTH, HEIGHT], "boxes": boxes.collect::<Vec<_>>(), "arrows": arrows })
+    json!({
+        "width": width,
+        "height": rows as f64 * (HEIGHT + GAP) - GAP + 2.0,
+        "box": [WIDTH, HEIGHT],
+        "boxes": boxes.collect::<Vec<_>>(),
+        "arrows": arrows,
+    })
+}
+
+/// Each stage's row and column, given the stages that it needs.
+fn arrange(inputs: &[BTreeSet<usize>]) -> (Vec<usize>, Vec<usize>) {
+    let (mut depths, mut rows): (Vec<usize>, Vec<Vec<usize>>) = Default::default();
+    for (stage, inputs) in inputs.iter().enumerate() {
+        depths.push(inputs.iter().map(|&input| depths[input] + 1).max().unwrap_or(0));
+        rows.resize(rows.len().max(depths[stage] + 1), Vec::new());
+        rows[depths[stage]].push(stage);
+    }
+    // Each stage stands below its leftmost input, or as far right of it as it must.
+    let mut columns = vec![0; inputs.len()];
+    let wanted = |stage: usize, columns: &[usize]| {
+        inputs[stage].iter().map(|&input| columns[input]).min().unwrap_or(0)
+    };
+    for row in &mut rows {
+        row.sort_by_key(|&stage| wanted(stage, &columns));
+        let mut free = 0;
+        for &stage in &*row {
+            columns[stage] = wanted(stage, &columns).max(free);
+            free = columns[stage] + 1;
+        }
+    }
+    (depths, columns)
 }

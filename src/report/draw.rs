@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use minijinja::HtmlEscape;
 use plotters::coord::Shift;
+use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
 use super::figure::{Axis, Figure, Layer, Mark, Place, Shape};
@@ -30,101 +31,99 @@ const NAME_LENGTH: usize = 18;
 
 type Drawn<T> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
 
+type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+
 pub fn svg(figure: &Figure) -> Drawn<String> {
-    let (mut svg, mut marks) = (String::new(), String::new());
-    {
-        let whole = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
-        whole.fill(&WHITE)?;
-        let (area, side) =
-            whole.split_horizontally(SIZE.0 - if figure.scale.is_some() { 200 } else { 0 });
-        let all = || figure.layers.iter().flat_map(|layer| &layer.marks);
-        let values = extent(all().filter_map(|mark| mark.value));
-        let [x, y] = &figure.axes;
-        let mut spans = [0, 1].map(|axis| {
-            span(
-                &figure.axes[axis],
-                all().flat_map(|mark| mark.shape.places()).map(|place| place[axis]),
-            )
-        });
-        // A long legend fits in no corner, so it gets room at the right.
-        let is_crowded = figure.layers.iter().filter(|layer| !layer.name.is_empty()).count() > 4;
-        if is_crowded {
-            spans[0].end += 0.4 * (spans[0].end - spans[0].start);
-        }
-        let longest = (0..=8).map(|step| {
-            tick(
-                y,
-                &spans[1],
-                spans[1].start + (spans[1].end - spans[1].start) * f64::from(step) / 8.0,
-            )
-            .len()
-        });
-        let left = if y.names.is_empty() {
-            150 + 12 * longest.max().unwrap_or(0).saturating_sub(7)
-        } else {
-            80 + 16 * y.names.iter().map(|name| short(name).chars().count()).max().unwrap_or(0)
-        };
-        let mut chart = ChartBuilder::on(&area)
-            .margin(24)
-            .x_label_area_size(if x.label.is_empty() { 0 } else { 96 })
-            .y_label_area_size(if y.label.is_empty() { 0 } else { left as u32 })
-            .build_cartesian_2d(spans[0].clone(), spans[1].clone())?;
-        if !x.label.is_empty() {
-            let labels = |axis: &Axis, most: usize| {
-                if axis.names.is_empty() { 7 } else { (2 * axis.names.len()).min(most) }
-            };
-            chart
-                .configure_mesh()
-                .max_light_lines(0)
-                .bold_line_style(RGBColor(236, 236, 236))
-                .x_labels(labels(x, 14))
-                .y_labels(labels(y, 24))
-                .x_label_formatter(&|&at| tick(x, &spans[0], at))
-                .y_label_formatter(&|&at| tick(y, &spans[1], at))
-                .label_style(FONT)
-                .x_desc(printable(&x.label))
-                .y_desc(printable(&y.label))
-                .draw()?;
-        }
-        let locate = |place: &Place| {
-            let [x, y] = [0, 1].map(|axis| scaled(&figure.axes[axis], place[axis]));
-            (x.is_finite() && y.is_finite()).then(|| chart.backend_coord(&(x, y)))
-        };
-        figure.layers.iter().for_each(|layer| write_layer(&mut marks, layer, &values, &locate));
-        let mut has_legend = false;
-        for layer in figure.layers.iter().filter(|layer| !layer.name.is_empty()) {
-            let (colour, name) = (colour(layer), printable(&layer.name));
-            let key = move |(x, y): (i32, i32)| {
-                Rectangle::new([(x, y - 7), (x + 18, y + 7)], colour.filled())
-            };
-            chart.draw_series(None::<Circle<(f64, f64), i32>>)?.label(name).legend(key);
-            has_legend = true;
-        }
-        if has_legend {
-            chart
-                .configure_series_labels()
-                .position(if is_crowded {
-                    SeriesLabelPosition::UpperRight
-                } else {
-                    emptiest_corner(figure, &spans)
-                })
-                .label_font((FONT.0, 27))
-                .margin(16)
-                .draw()?;
-        }
-        if let Some(label) = &figure.scale {
-            draw_scale(&side, label, values)?;
-        }
-        whole.present()?;
+    let mut svg = String::new();
+    let marks = draw(figure, &SVGBackend::with_string(&mut svg, SIZE).into_drawing_area())?;
+    svg.insert_str(svg.rfind("</svg>").unwrap_or(svg.len()), &marks);
+    let size = |shrink: u32| format!("width=\"{}\" height=\"{}\"", SIZE.0 / shrink, SIZE.1 / shrink);
+    Ok(svg.replacen(&size(1), &(size(2) + " role=\"img\""), 1))
+}
+
+/// Draws all but the marks, and gives those as SVG elements.
+fn draw(figure: &Figure, whole: &Area) -> Drawn<String> {
+    whole.fill(&WHITE)?;
+    let (area, side) =
+        whole.split_horizontally(SIZE.0 - if figure.scale.is_some() { 200 } else { 0 });
+    let all = || figure.layers.iter().flat_map(|layer| &layer.marks);
+    let values = extent(all().filter_map(|mark| mark.value));
+    let mut spans = [0, 1].map(|axis| {
+        let places = all().flat_map(|mark| mark.shape.places());
+        span(&figure.axes[axis], places.map(|place| place[axis]))
+    });
+    let named: Vec<&Layer> = figure.layers.iter().filter(|layer| !layer.name.is_empty()).collect();
+    // A long legend fits in no corner, so it gets room at the right.
+    let is_crowded = named.len() > 4;
+    if is_crowded {
+        spans[0].end += 0.4 * (spans[0].end - spans[0].start);
     }
-    let size = format!("width=\"{}\" height=\"{}\"", SIZE.0, SIZE.1);
-    let end = svg.rfind("</svg>").unwrap_or(svg.len());
-    svg.insert_str(end, &marks);
-    Ok(svg.replacen(
-        &size,
-        &format!("width=\"{}\" height=\"{}\" role=\"img\"", SIZE.0 / 2, SIZE.1 / 2),
-        1,
-    ))
+    let mut chart = draw_axes(&area, &figure.axes, &spans)?;
+    let locate = |place: &Place| {
+        let [x, y] = [0, 1].map(|axis| scaled(&figure.axes[axis], place[axis]));
+        (x.is_finite() && y.is_finite()).then(|| chart.backend_coord(&(x, y)))
+    };
+    let mut marks = String::new();
+    figure.layers.iter().for_each(|layer| write_layer(&mut marks, layer, &values, &locate));
+    for layer in &named {
+        let (colour, name) = (colour(layer), printable(&layer.name));
+        let key = move |(x, y): (i32, i32)| {
+            Rectangle::new([(x, y - 7), (x + 18, y + 7)], colour.filled())
+        };
+        chart.draw_series(None::<Circle<(f64, f64), i32>>)?.label(name).legend(key);
+    }
+    if !named.is_empty() {
+        let corner = if is_crowded {
+            SeriesLabelPosition::UpperRight
+        } else {
+            emptiest_corner(figure, &spans)
+        };
+        chart.configure_series_labels().position(corner).label_font((FONT.0, 27)).margin(16).draw()?;
+    }
+    if let Some(label) = &figure.scale {
+        draw_scale(&side, label, values)?;
+    }
+    whole.present()?;
+    Ok(marks)
+}
+
+fn draw_axes<'a, 'b>(
+    area: &'a Area<'b>,
+    [x, y]: &[Axis; 2],
+    [across, up]: &[Range<f64>; 2],
+) -> Drawn<Chart<'a, 'b>> {
+    // The room at the left follows from the longest label there.
+    let left = if y.names.is_empty() {
+        let at = |step: u32| up.start + (up.end - up.start) * f64::from(step) / 8.0;
+        let longest = (0..=8).map(|step| tick(y, up, at(step)).len()).max();
+        150 + 12 * longest.unwrap_or(0).saturating_sub(7)
+    } else {
+        80 + 16 * y.names.iter().map(|name| short(name).chars().count()).max().unwrap_or(0)
+    };
+    let mut chart = ChartBuilder::on(area)
+        .margin(24)
+        .x_label_area_size(if x.label.is_empty() { 0 } else { 96 })
+        .y_label_area_size(if y.label.is_empty() { 0 } else { left as u32 })
+        .build_cartesian_2d(across.clone(), up.clone())?;
+    if !x.label.is_empty() {
+        let labels = |axis: &Axis, most: usize| {
+            if axis.names.is_empty() { 7 } else { (2 * axis.names.len()).min(most) }
+        };
+        chart
+            .configure_mesh()
+            .max_light_lines(0)
+            .bold_line_style(RGBColor(236, 236, 236))
+            .x_labels(labels(x, 14))
+            .y_labels(labels(y, 24))
+            .x_label_formatter(&|&at| tick(x, across, at))
+            .y_label_formatter(&|&at| tick(y, up, at))
+            .label_style(FONT)
+            .x_desc(printable(&x.label))
+            .y_desc(printable(&y.label))
+            .draw()?;
+    }
+    Ok(chart)
 }
 
 fn colour(layer: &Layer) -> RGBColor {
@@ -197,7 +196,7 @@ fn write_layer(
     svg.push_str("</g>");
 }
 
-fn draw_scale(area: &DrawingArea<SVGBackend, Shift>, label: &str, values: Range<f64>) -> Drawn<()> {
+fn draw_scale(area: &Area, label: &str, values: Range<f64>) -> Drawn<()> {
     const STEPS: u32 = 40;
     let mut chart = ChartBuilder::on(area)
         .margin(16)

@@ -4,6 +4,7 @@ mod diagram;
 mod draw;
 mod figure;
 mod parts;
+mod tables;
 
 use std::collections::HashSet;
 
@@ -12,16 +13,16 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::download::hide_secrets;
 use crate::engine::{Engine, NodeResult, RunError, contained};
-use crate::history::Entry;
 use crate::pipeline::Pipeline;
-use crate::results::{Readable, ResultTable, by_stage, filled_columns, leaderboard, readable_leaderboard};
-use crate::wording::{count, metric, plain};
+use crate::results::{Readable, by_stage, leaderboard, readable_leaderboard};
+use crate::wording::{count, metric};
 use parts::{Part, Source};
+use tables::Table;
 
 /// The points of one sweep whose own figures are drawn.
 const POINTS_DRAWN: usize = 8;
-const MOST_ROWS: usize = 1000;
 
 const PAGE: &str = include_str!("assets/page.html");
 const STYLE: &str = include_str!("assets/page.css");
@@ -32,40 +33,6 @@ pub struct Report {
     pub html: String,
     /// Each static figure as SVG, with a name that any file system takes.
     pub figures: Vec<(String, String)>,
-}
-
-#[derive(Serialize)]
-pub struct Table {
-    title: String,
-    header: Vec<String>,
-    rows: Vec<Vec<String>>,
-    caption: String,
-}
-
-impl Table {
-    fn new(title: &str, header: &[&str], mut rows: Vec<Vec<String>>) -> Self {
-        let caption = if rows.len() > MOST_ROWS {
-            format!("The first {MOST_ROWS} of {} rows.", rows.len())
-        } else {
-            String::new()
-        };
-        rows.truncate(MOST_ROWS);
-        let shown = filled_columns(header, &rows);
-        let rows = rows
-            .iter()
-            .map(|row| shown.iter().map(|&column| row[column].clone()).collect())
-            .collect();
-        Self {
-            title: title.into(),
-            header: shown.iter().map(|&column| header[column].into()).collect(),
-            rows,
-            caption,
-        }
-    }
-
-    fn of(title: &str, table: &ResultTable) -> Self {
-        Self::new(title, &table.columns(), table.cells())
-    }
 }
 
 /// What is shown of one stage.
@@ -122,14 +89,11 @@ pub fn write(
         "leaderboard": Table::new("", &header, rows),
         "legend": legend,
         "diagram": diagram::lay_out(pipeline, &stages),
-        "stages": stages_table(pipeline, &stages),
+        "stages": tables::stages(pipeline, &stages),
         "sections": sections,
-        "inputs": inputs_table(pipeline, engine, results),
-        "sources": pipeline.sources().iter().map(|source| {
-            let name = source.path.as_deref().and_then(|path| path.file_name()).map_or("--set".into(), |name| name.to_string_lossy());
-            json!({ "name": name, "text": crate::download::hide_secrets(&source.text) })
-        }).collect::<Vec<_>>(),
-        "resolved": resolved_table(pipeline, results),
+        "inputs": tables::inputs(pipeline, engine, results),
+        "sources": sources(pipeline),
+        "resolved": tables::resolved(pipeline, results),
         "style": STYLE,
         "script": SCRIPT,
         "plotly": plotly.as_deref().map(String::from_utf8_lossy),
@@ -140,6 +104,16 @@ pub fn write(
         .render_str(PAGE, minijinja::Value::from(minijinja::value::Serde(&context)))
         .map_err(|error| RunError::Panic(error.to_string()))?;
     Ok(Report { html, figures })
+}
+
+/// The text of each of the pipeline's files, and of each override.
+fn sources(pipeline: &Pipeline) -> Vec<serde_json::Value> {
+    let shown = pipeline.sources().iter().map(|source| {
+        let file = source.path.as_deref().and_then(|path| path.file_name());
+        let name = file.map_or("--set".into(), |name| name.to_string_lossy());
+        json!({ "name": name, "text": hide_secrets(&source.text) })
+    });
+    shown.collect()
 }
 
 fn section(
@@ -199,23 +173,7 @@ fn draw_all(sections: &mut [Section]) -> Result<Vec<(String, String)>, RunError>
         });
         for (label, part) in parts.iter_mut().map(|part| ("", part)).chain(of_points) {
             if let Part::Figure(figure) = part {
-                let words = format!("{name} {label} {}", figure.title).to_lowercase();
-                let stem = words
-                    .split(|c: char| !c.is_ascii_alphanumeric())
-                    .filter(|word| !word.is_empty())
-                    .collect::<Vec<_>>()
-                    .join("-");
-                let numbered = (1..).map(|number| {
-                    if number == 1 {
-                        format!("{stem:.150}.svg")
-                    } else {
-                        format!("{stem:.150}-{number}.svg")
-                    }
-                });
-                figure.file = numbered
-                    .into_iter()
-                    .find(|file| taken.insert(file.clone()))
-                    .unwrap_or_default();
+                figure.file = file_name(&format!("{name} {label} {}", figure.title), &mut taken);
                 figures.push(figure);
             }
         }
@@ -228,90 +186,15 @@ fn draw_all(sections: &mut [Section]) -> Result<Vec<(String, String)>, RunError>
     figures.into_par_iter().map(draw).collect()
 }
 
-/// A row for each stage, with the parameters that all its points share.
-fn stages_table(pipeline: &Pipeline, stages: &[&[NodeResult]]) -> Table {
-    let row = |points: &&[NodeResult]| {
-        let nodes = || points.iter().map(|point| pipeline.node(point.node));
-        let first = pipeline.node(points[0].node);
-        let shared = first
-            .parameters
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, value)| nodes().all(|node| node.parameters[key] == **value));
-        let swept = first
-            .point
-            .keys()
-            .filter_map(|key| key.strip_prefix(&first.name)?.strip_prefix('.'))
-            .map(|key| format!("{key} swept"));
-        let (status, time) = diagram::status(pipeline, points);
-        vec![
-            first.name.clone(),
-            first.kind.into(),
-            status,
-            time,
-            settings(shared).chain(swept).collect::<Vec<_>>().join(", "),
-        ]
-    };
-    Table::new(
-        "",
-        &["stage", "kind", "status", "took", "parameters"],
-        stages.iter().map(row).collect(),
-    )
-}
-
-/// Those that have a value.
-fn settings<'a>(
-    parameters: impl Iterator<Item = (&'a String, &'a serde_json::Value)>,
-) -> impl Iterator<Item = String> {
-    parameters
-        .filter(|(_, value)| !value.is_null() && **value != json!({}))
-        .map(|(key, value)| format!("{key} = {}", plain(value)))
-}
-
-fn inputs_table(pipeline: &Pipeline, engine: &Engine, results: &[NodeResult]) -> Table {
-    let mut rows = Vec::new();
-    for result in results.iter().filter(|result| !pipeline.node(result.node).reads.files.is_empty())
-    {
-        let entry = Entry::of(pipeline, engine, result);
-        let digest = |number: usize| {
-            entry
-                .description
-                .entries()
-                .get(&format!("file {number}"))
-                .map(plain)
-                .unwrap_or_default()
-        };
-        rows.extend(
-            (1..)
-                .zip(&entry.files)
-                .map(|(number, file)| vec![entry.stage.clone(), file.clone(), digest(number)]),
-        );
+/// A name of plain letters and digits that is not yet `taken`.
+fn file_name(title: &str, taken: &mut HashSet<String>) -> String {
+    let title = title.to_lowercase();
+    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let stem = words.collect::<Vec<_>>().join("-");
+    let (mut name, mut number) = (format!("{stem:.150}.svg"), 1);
+    while !taken.insert(name.clone()) {
+        number += 1;
+        name = format!("{stem:.150}-{number}.svg");
     }
-    rows.sort();
-    rows.dedup();
-    Table::new("", &["stage", "input", "BLAKE3 digest"], rows)
-}
-
-fn resolved_table(pipeline: &Pipeline, results: &[NodeResult]) -> Table {
-    let row = |result: &NodeResult| {
-        let node = pipeline.node(result.node);
-        let inputs: Vec<&str> =
-            node.needs().map(|input| pipeline.node(input).name.as_str()).collect();
-        let parameters: Vec<String> =
-            settings(node.parameters.as_object().into_iter().flatten()).collect();
-        let seed = node.seed.map(|seed| seed.to_string()).unwrap_or_default();
-        vec![
-            node.label(),
-            inputs.join(", "),
-            node.target.clone().unwrap_or_default(),
-            seed,
-            parameters.join(", "),
-        ]
-    };
-    Table::new(
-        "",
-        &["node", "inputs", "target", "seed", "parameters"],
-        results.iter().map(row).collect(),
-    )
+    name
 }

@@ -115,5 +115,6 @@ fn kept(features: &Columns) -> Vec<Part> {
         format!(" Also kept: {}.", others.join(", "))
     };
     let figure = figure.layer("left out", None, cells(false)).layer("kept", Some(1), cells(true));
-    vec![figure.caption(format!("The Coulomb matrix's lower triangle, down to the last row with a kept entry.{besides}")).into()]
+    let caption = "The Coulomb matrix's lower triangle, down to the last row with a kept entry.";
+    vec![figure.caption(format!("{caption}{besides}")).into()]
 }

@@ -72,31 +72,30 @@ pub fn of_sweep(pipeline: &Pipeline, points: &[NodeResult]) -> Vec<Part> {
                 .map(|row| row.get(name).and_then(Value::as_f64).unwrap_or(f64::NAN))
                 .collect::<Vec<_>>()
         };
-        let figure = match &axes[..] {
+        let mut figure = match &axes[..] {
             [x] => curve(x, &column(metric), &column(&format!("{metric}_sd")), &label),
             [x, y] if x.indices.iter().chain(&y.indices).all(Option::is_some) => {
                 heat_map([x, y], &column(metric), &label)
             }
             _ => return None,
         };
-        Some(
-            Figure {
-                caption: figure.caption.clone()
-                    + if is_flattered { " With refit = false." } else { "" },
-                ..figure
-            }
-            .into(),
-        )
+        if is_flattered {
+            figure.caption += " With refit = false.";
+        }
+        Some(figure.into())
     });
-    let table = node.refits().is_none().then(|| Part::Table(Table::of("All points", &table)));
-    table.into_iter().chain(figures).collect()
+    let all = node.refits().is_none().then(|| Part::Table(Table::of("All points", &table)));
+    all.into_iter().chain(figures).collect()
 }
 
 impl<'a> Swept<'a> {
     fn new(key: &'a str, rows: &'a [Row]) -> Self {
         let (mut values, mut known) = (Vec::new(), std::collections::HashMap::new());
         let mut index = |value: &'a Value| {
-            *known.entry(value).or_insert_with(|| (values.len(), values.push(value)).0)
+            *known.entry(value).or_insert_with(|| {
+                values.push(value);
+                values.len() - 1
+            })
         };
         let indices = rows.iter().map(|row| row.get(key).map(&mut index)).collect();
         Self { key, values, indices }
