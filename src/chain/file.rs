@@ -1,4 +1,4 @@
-//! A chain as one zip file: `model.json`, and `N.state` for each step that has learned something.
+//! A chain as one zip file: `model.json`, and `N.state` for each step that is a stage.
 
 use std::io::{self, Cursor, Read, Seek, Write};
 use std::path::Path;

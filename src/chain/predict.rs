@@ -11,13 +11,15 @@ use crate::engine::{contained, read_files};
 use crate::formats::Format;
 use crate::listing::Listing;
 use crate::stages::Registry;
-use crate::stages::contract::{Input, Kind, Predictor, Role, RowFault, Stage, StageError};
+use crate::stages::contract::{Input, Kind, Prediction, Predictor, Role, RowFault, Stage, StageError};
 use crate::stages::load::{LengthUnit, Load, Molecules};
 use crate::table::{self, Features, RecordBatch, Structures};
 use crate::wording::list;
 
 /// The rows whose features are in memory at once.
 const BLOCK: usize = 8192;
+const NOT_A_NUMBER: &str =
+    "the prediction is not a number; it lies far from the training molecules";
 
 /// How to read the new molecules, where that differs from how the training file was read.
 #[derive(Default, clap::Args)]
@@ -111,17 +113,17 @@ impl Chain {
         steps: &[Ready],
     ) -> Result<(Molecules, Vec<Answer>), ChainError> {
         let refuse = |reason: String| ChainError::Molecules { path: path.into(), reason };
+        // The molecules may have come from a program's own kind of stage.
         let trained: Load = serde_json::from_value(self.loading.clone()).unwrap_or_default();
         let mut load = Load::default();
-        (load.path, load.format, load.sheet) =
-            (Some(path.into()), reading.format, reading.sheet.clone());
-        (load.id, load.smiles) =
-            (reading.id.clone().or(trained.id), reading.smiles.clone().or(trained.smiles));
-        (load.length_unit, load.derive, load.atom_reference) = (
-            reading.length_unit.unwrap_or(trained.length_unit),
-            trained.derive,
-            trained.atom_reference,
-        );
+        load.path = Some(path.into());
+        load.format = reading.format;
+        load.sheet = reading.sheet.clone();
+        load.id = reading.id.clone().or(trained.id);
+        load.smiles = reading.smiles.clone().or(trained.smiles);
+        load.length_unit = reading.length_unit.unwrap_or(trained.length_unit);
+        load.derive = trained.derive;
+        load.atom_reference = trained.atom_reference;
         load.settle()
             .map_err(|bad| refuse(bad.message.replace("set format =", "give --format")))?;
         let listing =
@@ -210,16 +212,7 @@ impl Block<'_> {
             let input = self.input(ready);
             let made = match (&ready.stage, &ready.predictor) {
                 (_, Some(predictor)) => match input.matrix() {
-                    Ok(features) => {
-                        let prediction = predictor(&features);
-                        for (at, &value) in prediction.values.iter().enumerate() {
-                            let answer = self.answer(at);
-                            answer.predicted = value.is_finite().then_some(value);
-                            answer.problem = (!value.is_finite()).then(|| "the prediction is not a number; it lies far from the training molecules".into());
-                            answer.spread = prediction.spread.as_ref().map(|spread| spread[at]);
-                        }
-                        return Ok(prediction.spread.is_some());
-                    }
+                    Ok(features) => return Ok(self.note(&predictor(&features))),
                     Err(error) => Err(error),
                 },
                 (Some((stage, state)), _) => match stage.role() {
@@ -251,6 +244,20 @@ impl Block<'_> {
         Ok(false)
     }
 
+    /// Enters the model's answers, and tells whether they have a spread.
+    fn note(&mut self, prediction: &Prediction) -> bool {
+        for (at, &value) in prediction.values.iter().enumerate() {
+            let answer = self.answer(at);
+            answer.spread = prediction.spread.as_ref().map(|spread| spread[at]);
+            if value.is_finite() {
+                answer.predicted = Some(value);
+            } else {
+                answer.problem = Some(NOT_A_NUMBER.into());
+            }
+        }
+        prediction.spread.is_some()
+    }
+
     fn input(&self, ready: &Ready) -> Input<'static> {
         let take = |column: &table::ArrayRef| {
             table::take(&table::batch(column.len(), [("", column.clone())]), &self.rows)
@@ -267,6 +274,7 @@ impl Block<'_> {
             ready.stage.as_ref().map(|(stage, _)| stage.reads().properties).unwrap_or_default();
         let properties = self.molecules.properties.iter().filter(|(name, _)| wanted.contains(name));
         Input {
+            // The records' own ids may repeat, which no stage expects.
             ids: Some(table::texts(self.rows.iter().map(u32::to_string))),
             structures: self
                 .molecules

@@ -66,15 +66,10 @@ pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), 
             .collect(),
     };
     if let Some(key) = &args.sort {
-        let tables = [&mut models].into_iter().chain(sweeps.iter_mut().map(|sweep| &mut sweep.1));
-        let sorted: Vec<_> =
-            tables.filter(|table| !table.rows.is_empty()).map(|table| table.sort(key)).collect();
-        if let Some(Err(message)) = sorted.first().filter(|_| sorted.iter().all(Result::is_err)) {
-            return Err(Failure::Call(message.clone()));
-        }
+        sort([&mut models].into_iter().chain(sweeps.iter_mut().map(|sweep| &mut sweep.1)), key)?;
     }
+    let missing = results.iter().filter(|result| result.status == Status::Skipped).count();
     if args.format != Style::Text {
-        let missing = results.iter().filter(|result| result.status == Status::Skipped).count();
         if missing > 0 {
             say(&format!(
                 "note: no result is cached for {}; `moldag run` gives them",
@@ -99,7 +94,7 @@ pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), 
         }
     }
     require_success(&pipeline, &all)?;
-    if results.iter().any(|result| result.status == Status::Skipped) {
+    if missing > 0 {
         writeln!(
             out,
             "`moldag run {}` gives the results that are missing.",
@@ -107,6 +102,17 @@ pub fn run(args: &Args, registry: &Registry, out: &mut dyn Write) -> Result<(), 
         )?;
     }
     Ok(())
+}
+
+/// Sorts the tables that have this column. It is a mistake only if none has.
+fn sort<'a>(tables: impl Iterator<Item = &'a mut ResultTable>, key: &str) -> Result<(), Failure> {
+    let sorted = tables.filter(|table| !table.rows.is_empty()).map(|table| table.sort(key));
+    match &sorted.collect::<Vec<_>>()[..] {
+        [Err(message), rest @ ..] if rest.iter().all(Result::is_err) => {
+            Err(Failure::Call(message.clone()))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn print_one(

@@ -25,7 +25,7 @@ impl fmt::Display for Change {
     }
 }
 
-/// Content that only one of the two knows is not compared.
+/// Settings first, then content. Content is compared only as far as both know it.
 pub fn changes(old: &Entry, new: &Entry) -> Vec<Change> {
     let (before, after) = (old.description.entries(), new.description.entries());
     let mut changes: Vec<Change> = ["kind", "version", "target", "seed"]
@@ -44,46 +44,45 @@ pub fn changes(old: &Entry, new: &Entry) -> Vec<Change> {
     let keys =
         parameters.keys().chain(old_parameters.keys().filter(|key| !parameters.contains_key(*key)));
     changes.extend(keys.filter_map(|key| setting(key, old_parameters, parameters)));
-    if !before.contains_key("rows") {
-        return changes;
+    // A description has its rows, and all other content, only once its inputs are known.
+    if before.contains_key("rows") {
+        let has_no_other = changes.is_empty();
+        changes.extend(contents(before, new, has_no_other));
+        if changes.is_empty() && after.contains_key("rows") {
+            changes.extend(setting("rows", before, after));
+        }
     }
-    let is_settled = !changes.is_empty();
-    for (key, value) in after
-        .iter()
-        .filter(|(key, value)| before.get(*key).map_or(!is_settled, |old| old != *value))
-    {
-        let name = match key.split_once(' ') {
-            Some(("file", number)) => number
-                .parse()
-                .ok()
-                .and_then(|number: usize| new.files.get(number - 1))
-                .cloned()
-                .unwrap_or_default(),
-            Some(("property", name))
-                if after["target"] == before["target"] || after["target"] != name =>
-            {
-                format!("`{name}`")
-            }
-            None if ["ids", "structures", "features", "edges"].contains(&key.as_str()) => {
-                format!("the {key} of {}", list(&new.inputs))
-            }
-            _ => continue,
-        };
-        let short = |digest: Option<&Value>| {
-            digest
-                .and_then(Value::as_str)
-                .map_or("none".into(), |digest| digest.chars().take(12).collect())
-        };
-        changes.push(Change::Content {
-            name,
-            old: short(before.get(key)),
-            new: short(Some(value)),
-        });
-    }
-    changes.extend(
-        setting("rows", before, after).filter(|_| after.contains_key("rows") && changes.is_empty()),
-    );
     changes
+}
+
+/// The files and the parts of the input that differ. One that is newly read counts only `with_new`,
+/// since a changed setting explains it better.
+fn contents(before: &Map<String, Value>, new: &Entry, with_new: bool) -> Vec<Change> {
+    let after = new.description.entries();
+    let name = |key: &str| match key.split_once(' ') {
+        Some(("file", number)) => {
+            let file = number.parse().ok().and_then(|number: usize| new.files.get(number - 1));
+            Some(file.cloned().unwrap_or_default())
+        }
+        Some(("property", name))
+            if after["target"] == before["target"] || after["target"] != name =>
+        {
+            Some(format!("`{name}`"))
+        }
+        None if ["ids", "structures", "features", "edges"].contains(&key) => {
+            Some(format!("the {key} of {}", list(&new.inputs)))
+        }
+        _ => None,
+    };
+    let short = |digest: Option<&Value>| {
+        digest.and_then(Value::as_str).map_or("none".into(), |digest| format!("{digest:.12}"))
+    };
+    let differing =
+        after.iter().filter(|(key, value)| before.get(*key).map_or(with_new, |old| old != *value));
+    let change = |(key, value): (&String, &Value)| {
+        Some(Change::Content { name: name(key)?, old: short(before.get(key)), new: short(Some(value)) })
+    };
+    differing.filter_map(change).collect()
 }
 
 fn setting(key: &str, before: &Map<String, Value>, after: &Map<String, Value>) -> Option<Change> {

@@ -13,7 +13,8 @@ use serde_json::{Map, Value};
 use crate::cache::{Cache, CacheError};
 use crate::download::hide_secrets;
 use crate::engine::{Description, Engine, NodeResult, Status};
-use crate::pipeline::Pipeline;
+use crate::pipeline::{NodeId, Pipeline};
+use crate::stages::contract::Files;
 pub use changes::{Change, changes};
 pub use past::Past;
 pub use plan::{Fate, Plan, Planner, fold_count};
@@ -49,13 +50,9 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn new(
-        pipeline: &Pipeline,
-        node: crate::pipeline::NodeId,
-        description: Description,
-    ) -> Self {
+    pub fn new(pipeline: &Pipeline, node: NodeId, description: Description) -> Self {
         let node = pipeline.node(node);
-        let name = |files: &crate::stages::contract::Files| {
+        let name = |files: &Files| {
             files
                 .path()
                 .and_then(|path| path.file_name())
@@ -95,6 +92,7 @@ pub fn record(
         number: 0,
         time: jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M:%S").to_string(),
         version: env!("CARGO_PKG_VERSION").into(),
+        // JSON takes only a path that is valid text.
         pipeline: identify(pipeline).to_string_lossy().into_owned().into(),
         overrides: pipeline
             .sources()
