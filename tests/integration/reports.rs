@@ -88,13 +88,7 @@ impl Browser {
             .stdout(Stdio::null())
             .spawn()
             .unwrap();
-        (0..300).find(|_| {
-            (
-                std::thread::sleep(Duration::from_millis(100)),
-                std::net::TcpStream::connect(("127.0.0.1", port)).is_ok(),
-            )
-                .1
-        });
+        assert!(eventually(|| std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()));
         let flags = "--headless --enable-unsafe-swiftshader --use-angle=swiftshader --window-size=1300,900 --disable-quic --no-first-run \
                      --disable-background-networking --disable-component-update --disable-sync --disable-dev-shm-usage";
         // Chromium will not start as the superuser with its sandbox.
