@@ -11,7 +11,9 @@ use crate::engine::{contained, read_files};
 use crate::formats::Format;
 use crate::listing::Listing;
 use crate::stages::Registry;
-use crate::stages::contract::{Input, Kind, Prediction, Predictor, Role, RowFault, Stage, StageError};
+use crate::stages::contract::{
+    Input, Kind, Prediction, Predictor, Role, RowFault, Stage, StageError,
+};
 use crate::stages::load::{LengthUnit, Load, Molecules};
 use crate::table::{self, Features, RecordBatch, Structures};
 use crate::wording::list;

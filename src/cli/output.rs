@@ -22,8 +22,7 @@ pub fn protect_pipeline(output: &Path, pipeline: &Pipeline) -> Result<(), Failur
 pub fn protect(output: &Path, inputs: &[Files]) -> Result<(), Failure> {
     let Ok(real) = output.canonicalize() else { return Ok(()) };
     // A folder may hold 100,000 files, and resolving a path costs a call for each of its parts.
-    let suspects =
-        |input: &PathBuf| input.file_name() == real.file_name() || input.is_symlink();
+    let suspects = |input: &PathBuf| input.file_name() == real.file_name() || input.is_symlink();
     let is_output = |input: PathBuf| input.canonicalize().is_ok_and(|input| input == real);
     if paths(inputs).filter(suspects).any(is_output) {
         return Err(Failure::Call(format!(

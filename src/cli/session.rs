@@ -173,9 +173,5 @@ pub fn require_success(pipeline: &Pipeline, results: &[NodeResult]) -> Result<()
         };
         format!("error: {}: stage \"{}\"{place}: {error}", pipeline.path().display(), node.name)
     });
-    if failed.is_empty() {
-        Ok(())
-    } else {
-        Err(Failure::Work(told.collect::<Vec<_>>().join("\n")))
-    }
+    if failed.is_empty() { Ok(()) } else { Err(Failure::Work(told.collect::<Vec<_>>().join("\n"))) }
 }

@@ -80,7 +80,11 @@ fn contents(before: &Map<String, Value>, new: &Entry, with_new: bool) -> Vec<Cha
     let differing =
         after.iter().filter(|(key, value)| before.get(*key).map_or(with_new, |old| old != *value));
     let change = |(key, value): (&String, &Value)| {
-        Some(Change::Content { name: name(key)?, old: short(before.get(key)), new: short(Some(value)) })
+        Some(Change::Content {
+            name: name(key)?,
+            old: short(before.get(key)),
+            new: short(Some(value)),
+        })
     };
     differing.filter_map(change).collect()
 }

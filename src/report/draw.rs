@@ -38,7 +38,8 @@ pub fn svg(figure: &Figure) -> Drawn<String> {
     let mut svg = String::new();
     let marks = draw(figure, &SVGBackend::with_string(&mut svg, SIZE).into_drawing_area())?;
     svg.insert_str(svg.rfind("</svg>").unwrap_or(svg.len()), &marks);
-    let size = |shrink: u32| format!("width=\"{}\" height=\"{}\"", SIZE.0 / shrink, SIZE.1 / shrink);
+    let size =
+        |shrink: u32| format!("width=\"{}\" height=\"{}\"", SIZE.0 / shrink, SIZE.1 / shrink);
     Ok(svg.replacen(&size(1), &(size(2) + " role=\"img\""), 1))
 }
 
@@ -79,7 +80,12 @@ fn draw(figure: &Figure, whole: &Area) -> Drawn<String> {
         } else {
             emptiest_corner(figure, &spans)
         };
-        chart.configure_series_labels().position(corner).label_font((FONT.0, 27)).margin(16).draw()?;
+        chart
+            .configure_series_labels()
+            .position(corner)
+            .label_font((FONT.0, 27))
+            .margin(16)
+            .draw()?;
     }
     if let Some(label) = &figure.scale {
         draw_scale(&side, label, values)?;

@@ -118,7 +118,10 @@ pub fn readable_leaderboard(table: &ResultTable) -> Readable {
         ),
     ];
     Readable {
-        header: ["model", "sweep", "target", "MAE", "RMSE", "R", "MAE z", "RMSE z", "vs best", "protocol"],
+        header: [
+            "model", "sweep", "target", "MAE", "RMSE", "R", "MAE z", "RMSE z", "vs best",
+            "protocol",
+        ],
         rows: table.rows.iter().map(cells).collect(),
         legend: legend.into_iter().filter_map(|(applies, line)| applies.then_some(line)).collect(),
     }

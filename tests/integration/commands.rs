@@ -127,8 +127,9 @@ fn a_wrong_call_is_refused_before_any_work() {
 
 #[test]
 fn only_the_members_that_a_stage_reads_are_kept_from_being_overwritten() {
-    let study =
-        Study::new("[stages.molecules]\nkind = 'load'\npath = 'in'\nmembers = '*.dat'\nformat = 'csv'");
+    let study = Study::new(
+        "[stages.molecules]\nkind = 'load'\npath = 'in'\nmembers = '*.dat'\nformat = 'csv'",
+    );
     study.write("in/a.dat", "y\n1\n").write("in/out.csv", "an earlier export");
     study.moldag(&["export", "pipeline.toml", "molecules", "-o", "in/out.csv"]).succeeded();
     study.moldag(&["report", "pipeline.toml", "-o", "in/a.dat"]).refused(2, &["is an input"]);

@@ -125,10 +125,7 @@ fn flat(map: &Map) -> Figure {
             map.ids[row],
             value.map(|value| format!("\n{}", number(value))).unwrap_or_default()
         );
-        Mark {
-            value,
-            ..Shape::Dot(place, (2.0 * size.cbrt()).min(24.0)).tip(tip)
-        }
+        Mark { value, ..Shape::Dot(place, (2.0 * size.cbrt()).min(24.0)).tip(tip) }
     };
     let title =
         if map.axes.len() == 3 { format!("{}, from above", map.title) } else { map.title.clone() };
