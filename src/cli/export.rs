@@ -27,7 +27,7 @@ pub struct Args {
 
 pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
     let pipeline = args.pipeline.load(registry)?;
-    output::protect(&args.output, output::inputs(&pipeline))?;
+    output::protect_pipeline(&args.output, &pipeline)?;
     let write = output::table_writer(&args.output)?;
     let (stage, name) = args
         .table
@@ -47,7 +47,7 @@ pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
             )));
         }
     }
-    let display = args.pipeline.display(&pipeline, Vec::new());
+    let display = args.pipeline.display(&pipeline);
     let engine = args.pipeline.engine(&display, &Everything)?;
     require_success(&pipeline, &engine.run(&nodes))?;
     let tables =

@@ -21,7 +21,7 @@ pub struct PipelineArgs {
     #[arg(long = "set", value_name = "STAGE.KEY=VALUE")]
     overrides: Vec<String>,
     #[command(flatten)]
-    pub cache: CacheArgs,
+    cache: CacheArgs,
     /// The number of threads [default: one a core]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     pub jobs: Option<u16>,
@@ -47,10 +47,6 @@ pub struct CacheArgs {
 }
 
 impl CacheArgs {
-    pub fn folder(&self, pipeline: &Pipeline) -> PathBuf {
-        self.chosen().unwrap_or_else(|| pipeline.cache().into())
-    }
-
     fn chosen(&self) -> Option<PathBuf> {
         self.cache.as_ref().filter(|folder| !folder.is_empty()).map(PathBuf::from)
     }
@@ -71,9 +67,11 @@ impl CacheArgs {
     }
 }
 
-/// Which nodes a run or a plan is about.
+/// A pipeline, and which of its nodes a run or a plan is about.
 #[derive(clap::Args)]
 pub struct Selection {
+    #[command(flatten)]
+    pub pipeline: PipelineArgs,
     /// Only these stages, and what they need
     #[arg(value_name = "STAGE")]
     stages: Vec<String>,
@@ -83,19 +81,20 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// The wanted nodes, and the forced ones.
-    pub fn nodes(&self, pipeline: &Pipeline) -> Result<(Vec<NodeId>, Vec<NodeId>), Failure> {
-        let of = |stages: &[String]| {
-            stages
-                .iter()
-                .map(|stage| pipeline.nodes_of(stage))
-                .collect::<Result<Vec<_>, _>>()
-                .map(|nodes| nodes.concat())
+    /// The wanted nodes, and a display that knows the forced ones.
+    pub fn resolve<'a>(
+        &self,
+        pipeline: &'a Pipeline,
+    ) -> Result<(Vec<NodeId>, Display<'a>), Failure> {
+        let of = |stages: &[String]| -> Result<Vec<NodeId>, Failure> {
+            let each = stages.iter().map(|stage| pipeline.nodes_of(stage));
+            Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
         };
-        Ok((
-            if self.stages.is_empty() { pipeline.nodes().collect() } else { of(&self.stages)? },
-            of(&self.force)?,
-        ))
+        let wanted =
+            if self.stages.is_empty() { pipeline.nodes().collect() } else { of(&self.stages)? };
+        let mut display = self.pipeline.display(pipeline);
+        display.forced = of(&self.force)?;
+        Ok((wanted, display))
     }
 }
 
@@ -104,8 +103,8 @@ impl PipelineArgs {
         Ok(Pipeline::load(&self.pipeline, &self.overrides, registry)?)
     }
 
-    pub fn display<'a>(&self, pipeline: &'a Pipeline, forced: Vec<NodeId>) -> Display<'a> {
-        Display::new(pipeline, self.cache.folder(pipeline), forced)
+    pub fn display<'a>(&self, pipeline: &'a Pipeline) -> Display<'a> {
+        Display::new(pipeline, self.cache.chosen().unwrap_or_else(|| pipeline.cache().into()))
     }
 
     /// An engine that Ctrl-C stops at once. What it has finished by then is in the cache already.
@@ -173,9 +172,5 @@ pub fn require_success(pipeline: &Pipeline, results: &[NodeResult]) -> Result<()
         };
         format!("error: {}: stage \"{}\"{place}: {error}", pipeline.path().display(), node.name)
     });
-    if failed.is_empty() {
-        Ok(())
-    } else {
-        Err(Failure::Stages(told.collect::<Vec<_>>().join("\n")))
-    }
+    if failed.is_empty() { Ok(()) } else { Err(Failure::Work(told.collect::<Vec<_>>().join("\n"))) }
 }

@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, SystemTime};
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
+use super::Failure;
+use super::inputs::{data_files, own_files, paths};
 use super::progress::say;
 use super::session::{INTERRUPTED, PipelineArgs};
-use super::{Failure, output};
 use crate::engine::Description;
-use crate::listing::{Listing, split_pattern};
+use crate::listing::split_pattern;
 use crate::pipeline::Pipeline;
 use crate::stages::Registry;
 use crate::stages::contract::Files;
@@ -34,22 +35,27 @@ pub fn run(args: &PipelineArgs, registry: &Registry) -> Result<(), Failure> {
     let (sender, events) = mpsc::channel();
     let interrupt = sender.clone();
     ctrlc::set_handler(move || drop(interrupt.send(Event::Interrupted))).ok();
-    let (mut child, mut started_for) = (None::<Child>, None);
+    let (mut child, mut started_for, mut mistake) = (None::<Child>, None, None);
     let (mut files, mut seen, mut _watcher) = (vec![Files::at(&args.pipeline)], None, None);
     loop {
-        let now = stamps(&files);
-        if seen.as_ref() != Some(&now) {
+        let now = Some(stamps(&files));
+        let has_changed = seen != now;
+        // Files that come to be watched below are looked at once more, in case they changed meanwhile.
+        seen = now;
+        // A mistake may lie in an included file that is not known yet, and so not watched.
+        if has_changed || mistake.is_some() {
             match args.load(registry) {
                 Err(error) => {
-                    say(&format!("{error}\nwaiting for a change"));
-                    seen = Some(now);
+                    let message = format!("{error}\nwaiting for a change");
+                    if has_changed || mistake.as_ref() != Some(&message) {
+                        say(&message);
+                    }
+                    mistake = Some(message);
                 }
                 Ok(pipeline) => {
-                    let (own, data) = read_by(&pipeline);
+                    let data = data_files(&pipeline);
                     let work = Some((meaning(&pipeline), stamps(&data)));
-                    files = [own, data].concat();
-                    // Files that were not watched before are looked at once more, in case they changed meanwhile.
-                    seen = Some(now);
+                    (files, mistake) = ([own_files(&pipeline), data].concat(), None);
                     if started_for != work {
                         child.take().into_iter().for_each(stop);
                         (child, started_for) = (Some(start()?), work);
@@ -60,20 +66,9 @@ pub fn run(args: &PipelineArgs, registry: &Registry) -> Result<(), Failure> {
             }
             _watcher = watch(&files, sender.clone());
         }
-        let mut wait = if child.is_some() { QUIET } else { POLL };
-        while let Ok(event) = events.recv_timeout(wait) {
-            if let Event::Interrupted = event {
-                child.into_iter().for_each(stop);
-                std::process::exit(INTERRUPTED);
-            }
-            // A busy cache beside the pipeline must not keep a save from being seen.
-            std::thread::sleep(QUIET);
-            if events.try_iter().any(|event| matches!(event, Event::Interrupted)) {
-                sender.send(Event::Interrupted).ok();
-            } else {
-                break;
-            }
-            wait = QUIET;
+        if let Event::Interrupted = wait(&events, if child.is_some() { QUIET } else { POLL }) {
+            child.into_iter().for_each(stop);
+            std::process::exit(INTERRUPTED);
         }
         if child.take_if(|child| !matches!(child.try_wait(), Ok(None))).is_some() {
             say("watching for changes; Ctrl-C stops");
@@ -81,15 +76,17 @@ pub fn run(args: &PipelineArgs, registry: &Registry) -> Result<(), Failure> {
     }
 }
 
-/// The pipeline's own files, and its data.
-fn read_by(pipeline: &Pipeline) -> (Vec<Files>, Vec<Files>) {
-    let mut data: Vec<Files> = Vec::new();
-    for files in pipeline.nodes().flat_map(|node| &pipeline.node(node).reads.files) {
-        data.extend((!data.contains(files)).then(|| files.clone()));
+/// Returns when it is time to look at the files again, or at Ctrl-C.
+fn wait(events: &Receiver<Event>, longest: Duration) -> Event {
+    match events.recv_timeout(longest) {
+        Ok(Event::Changed) => {
+            // It does not wait for silence: a busy cache beside the pipeline would never give any.
+            std::thread::sleep(QUIET);
+            let interrupt = events.try_iter().find(|event| matches!(event, Event::Interrupted));
+            interrupt.unwrap_or(Event::Changed)
+        }
+        event => event.unwrap_or(Event::Changed),
     }
-    let own =
-        output::inputs(pipeline).filter(|path| data.iter().all(|files| files.path() != Some(path)));
-    (own.map(Files::at).collect(), data)
 }
 
 /// What the file says, whatever its comments and layout.
@@ -109,11 +106,6 @@ fn meaning(pipeline: &Pipeline) -> Vec<String> {
 }
 
 fn stamps(files: &[Files]) -> Stamps {
-    let paths = files.iter().flat_map(|files| match files {
-        Files::Local { path, members } => Listing::of(path, members)
-            .map_or_else(|_| vec![path.clone()], |listing| listing.paths()),
-        Files::Remote { .. } => Vec::new(),
-    });
     let stamp = |path: &Path| {
         let file = path.metadata().ok()?;
         #[cfg(unix)]
@@ -122,7 +114,7 @@ fn stamps(files: &[Files]) -> Stamps {
         let changed = 0;
         Some((file.len(), file.modified().ok()?, changed))
     };
-    paths.map(|path| (path.clone(), stamp(&path))).collect()
+    paths(files).map(|path| (path.clone(), stamp(&path))).collect()
 }
 
 /// Watches folders, not files: an editor saves by putting a new file in the old one's place.
