@@ -1,16 +1,12 @@
 //! Delimited text with a header: commas, semicolons or tabs.
 
-use std::borrow::Cow;
-use std::io::{self, Write};
+mod write;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
-use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use csv::{ReaderBuilder, StringRecord};
 
 use super::rows::{self, MAX_TITLE_LINES, width};
 use super::{FormatError, Sheet};
-use crate::table::{RecordBatch, named_columns, parse_cell};
+pub use write::write;
 
 /// The records that hold something, each with the line on which it starts.
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, StringRecord)> {
@@ -82,46 +78,12 @@ pub(super) fn read(text: &str, names: Option<&[String]>) -> Result<Sheet, Format
     Ok(Sheet { decimal_commas: delimiter == b';', ..sheet })
 }
 
-/// Writes numbers so that they read back exactly, and missing values as empty cells.
-pub fn write(table: &RecordBatch, sink: impl Write) -> io::Result<()> {
-    let mut writer = csv::Writer::from_writer(sink);
-    writer.write_record(named_columns(table).map(|(name, _)| inert(name).into_owned()))?;
-    let options = FormatOptions::default();
-    let formatters = table.columns().iter().map(|column| ArrayFormatter::try_new(column, &options));
-    let formatters = formatters.collect::<Result<Vec<_>, _>>().map_err(io::Error::other)?;
-    let mut cell = String::new();
-    for row in 0..table.num_rows() {
-        for (column, formatter) in table.columns().iter().zip(&formatters) {
-            cell.clear();
-            if !column
-                .as_primitive_opt::<Float64Type>()
-                .is_some_and(|numbers| numbers.value(row).is_nan())
-            {
-                formatter.value(row).write(&mut cell).map_err(io::Error::other)?;
-            }
-            let text = if column.data_type().is_numeric() {
-                Cow::Borrowed(cell.as_str())
-            } else {
-                inert(&cell)
-            };
-            writer.write_field(text.as_bytes())?;
-        }
-        writer.write_record(None::<&[u8]>)?;
-    }
-    writer.flush()
-}
-
-/// Puts an apostrophe before text that a spreadsheet would run as a formula.
-fn inert(text: &str) -> Cow<'_, str> {
-    let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r'])
-        && !parse_cell(text).is_some_and(f64::is_finite);
-    if is_formula { format!("'{text}").into() } else { text.into() }
-}
-
 #[cfg(test)]
 mod tests {
+    use arrow_array::cast::AsArray;
+
     use super::*;
-    use crate::table::{ArrayRef, batch, floats, texts};
+    use crate::table::ArrayRef;
 
     fn cells(text: &str) -> Vec<(String, Vec<String>)> {
         let column = |column: ArrayRef| {
@@ -169,14 +131,5 @@ mod tests {
             assert_eq!(sheet.rejected[0].place.to_string(), "line 4 (record 2)");
             assert_eq!(sheet.places[1].to_string(), "line 5 (record 3)");
         }
-    }
-
-    #[test]
-    fn text_is_never_written_as_a_formula() {
-        let table =
-            batch(3, [("=t", texts(["=1+1", "-2", "@x"])), ("y", floats([-1.5, f64::NAN, 0.1]))]);
-        let mut written = Vec::new();
-        write(&table, &mut written).unwrap();
-        assert_eq!(String::from_utf8(written).unwrap(), "'=t,y\n'=1+1,-1.5\n-2,\n'@x,0.1\n");
     }
 }
