@@ -20,6 +20,7 @@ pub mod chem;
 pub mod cli;
 mod download;
 pub mod engine;
+mod file_reader;
 mod formats;
 mod hex;
 mod history;

@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use blake3::{Hash, Hasher};
 use serde::{Deserialize, Serialize};
 
+use super::digest::{self, Digesting};
 use super::{Cache, CacheError, finish};
+use crate::file_reader::FileReader;
 use crate::table::RecordBatch;
 use crate::table::parquet::{self, ReadError};
 
@@ -24,24 +26,6 @@ pub struct Blob {
 pub(super) enum Encoding {
     Parquet,
     State,
-}
-
-/// Hashes what passes through it.
-struct Digesting<W> {
-    sink: W,
-    hasher: Hasher,
-}
-
-impl<W: Write> Write for Digesting<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.sink.write(bytes)?;
-        self.hasher.update(&bytes[..written]);
-        Ok(written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.sink.flush()
-    }
 }
 
 impl Cache {
@@ -66,11 +50,11 @@ impl Cache {
     }
 
     pub fn table(&self, blob: &Blob) -> Result<RecordBatch, CacheError> {
-        let is_intact = |file: &fs::File| {
-            Hasher::new().update_reader(file).is_ok_and(|hasher| hasher.finalize() == blob.digest)
-        };
-        let file = fs::File::open(self.blob_path(blob)).ok().filter(is_intact);
-        parquet::read_file(file.ok_or_else(|| self.discard(blob))?).map_err(|error| match error {
+        let is_intact =
+            |file: &FileReader| digest::of_file(file).is_ok_and(|found| found == blob.digest);
+        let file =
+            fs::File::open(self.blob_path(blob)).and_then(FileReader::new).ok().filter(is_intact);
+        parquet::read_file(&file.ok_or_else(|| self.discard(blob))?).map_err(|error| match error {
             ReadError::Parquet(_) => self.discard(blob),
             ReadError::TooLarge(cause) => {
                 CacheError::TooLarge { path: self.blob_path(blob), cause }
@@ -115,7 +99,7 @@ impl Cache {
     ) -> Result<Blob, CacheError> {
         let store = || {
             let digesting = Digesting { sink: self.unfinished()?, hasher: Hasher::new() };
-            let mut buffered = BufWriter::with_capacity(1 << 18, digesting);
+            let mut buffered = BufWriter::with_capacity(digest::PIECE, digesting);
             write(&mut buffered)?;
             let Digesting { sink, hasher } = buffered.into_inner()?;
             let blob = Blob { digest: hasher.finalize(), size: hasher.count(), encoding };

@@ -19,6 +19,7 @@
 //! one that a power cut damaged is noticed and rebuilt. Locks only save duplicate work.
 
 mod blob;
+mod digest;
 mod error;
 mod fingerprint;
 mod garbage;

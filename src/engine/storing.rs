@@ -1,5 +1,7 @@
 //! A stage's output as blobs in the cache, and a record that names them.
 
+use rayon::prelude::*;
+
 use super::record::{Record, Stored, StoredProperty, StoredView};
 use super::{Engine, RunError};
 use crate::cache::Blob;
@@ -48,12 +50,16 @@ impl Engine<'_> {
                     .map(|property| (property.name.as_str(), property.values.clone())),
             ),
         );
-        let blob =
-            (columns.num_columns() > 0).then(|| self.store_blob(columns.clone())).transpose()?;
-        let mut stored = (0..).map(|column| Stored {
+        let describe = |column| Stored::unstored(&table::only(&columns, column));
+        let (blob, described) = rayon::join(
+            || (columns.num_columns() > 0).then(|| self.store_blob(columns.clone())).transpose(),
+            || (0..columns.num_columns()).into_par_iter().map(describe).collect::<Vec<_>>(),
+        );
+        let blob = blob?;
+        let mut stored = (0..).zip(described).map(|(column, part)| Stored {
             blob,
             column: Some(column),
-            ..Stored::unstored(&table::only(&columns, column))
+            ..part
         });
         Ok(StoredView {
             row_count,
@@ -78,11 +84,13 @@ impl Engine<'_> {
     }
 
     pub(super) fn store_part(&self, table: RecordBatch) -> Result<Stored, RunError> {
-        let stored = Stored::unstored(&table);
-        Ok(Stored { blob: Some(self.store_blob(table)?), ..stored })
+        let (blob, stored) =
+            rayon::join(|| self.store_blob(table.clone()), || Stored::unstored(&table));
+        Ok(Stored { blob: Some(blob?), ..stored })
     }
 
-    /// The table stays in memory too, for the nodes that are about to read it.
+    /// The table stays in memory too, for the nodes that are about to read it. That may wait for a
+    /// thread that is loading it, so this must never be the half of a join that others can steal.
     fn store_blob(&self, table: RecordBatch) -> Result<Blob, RunError> {
         let blob = self.cache.store_table([Ok(table.clone())].into_iter())?;
         self.remember(&self.stored, blob.digest, || Ok(table))?;

@@ -173,7 +173,9 @@ impl Groups {
     ) -> Vec<u32> {
         let key = *blake3::hash(&seed.to_le_bytes()).as_bytes();
         let rank = |&(_, row): &(_, u32)| {
-            *blake3::keyed_hash(&key, ids.value(row as usize).as_bytes()).as_bytes()
+            let hash = blake3::keyed_hash(&key, ids.value(row as usize).as_bytes());
+            // Words sort as the bytes do, and sooner.
+            u64::from_be_bytes(hash.as_bytes().as_chunks().0[0])
         };
         let stratum = |group: &[(_, u32)]| {
             strata.and_then(|strata| group.iter().map(|member| strata[member.1 as usize]).min())

@@ -132,8 +132,9 @@ fn segment_hash(key: &[u8; blake3::KEY_LEN], values: &[f64]) -> Hash {
 fn text_hash(column: &dyn Array) -> Hash {
     let text = arrow_cast::cast(column, &DataType::Utf8)
         .expect("a column of a type that can be written as text");
-    let mut bytes = Vec::new();
-    for cell in text.as_string::<i32>() {
+    let cells = text.as_string::<i32>();
+    let mut bytes = Vec::with_capacity(4 * cells.len() + cells.value_data().len());
+    for cell in cells {
         bytes.extend(cell.map_or(u32::MAX, |cell| cell.len() as u32).to_le_bytes());
         bytes.extend(cell.unwrap_or_default().as_bytes());
     }

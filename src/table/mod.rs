@@ -24,6 +24,7 @@ use serde_json::Value;
 
 pub use features::Features;
 pub use hash::{FeatureHasher, content_hash};
+pub(crate) use numbers::as_floats;
 pub use numbers::{NotANumber, as_numbers, parse_cell};
 pub use structures::{GeometryList, Structures};
 

@@ -13,6 +13,7 @@ use super::{float_values, floats};
 const MISSING: [&str; 7] = ["", "na", "n/a", "#n/a", "nan", "null", "none"];
 
 /// The number in a cell, NaN if the cell says that it is missing, and `None` for any other text.
+#[inline]
 pub fn parse_cell(cell: &str) -> Option<f64> {
     match fast_float2::parse::<f64, _>(cell) {
         Ok(value) if !value.is_nan() => Some(value),
@@ -39,9 +40,19 @@ pub fn as_numbers(column: &ArrayRef) -> Result<Vec<f64>, NotANumber> {
         return Ok(float_values(&null_to_nan(numbers)).to_vec());
     };
     let cells = cells.iter().map(Option::unwrap_or_default).enumerate();
-    cells
-        .map(|(row, cell)| parse_cell(cell).ok_or_else(|| NotANumber { row, cell: cell.into() }))
-        .collect()
+    let mut numbers = Vec::with_capacity(column.len());
+    for (row, cell) in cells {
+        numbers.push(parse_cell(cell).ok_or_else(|| NotANumber { row, cell: cell.into() })?);
+    }
+    Ok(numbers)
+}
+
+/// The same as a column, which is this one if it holds floats already.
+pub fn as_floats(column: &ArrayRef) -> Result<ArrayRef, NotANumber> {
+    match column.data_type() {
+        DataType::Float64 => Ok(null_to_nan(column.clone())),
+        _ => as_numbers(column).map(floats),
+    }
 }
 
 pub(super) fn has_nan(values: &[f64]) -> bool {

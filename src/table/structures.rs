@@ -128,7 +128,7 @@ impl Structures {
     }
 
     pub fn molecule(&self, row: usize) -> Molecule<'_> {
-        Molecule { geometry: self.geometry(row), smiles: self.smiles(row) }
+        Molecule::new(self.geometry(row), self.smiles(row))
     }
 
     pub fn smiles(&self, row: usize) -> Option<&str> {

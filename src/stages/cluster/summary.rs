@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::chem::element;
 use crate::stages::contract::Input;
-use crate::table::{ArrayRef, RecordBatch, as_numbers, batch, counts, floats, texts};
+use crate::table::{ArrayRef, RecordBatch, as_floats, batch, counts, float_values, floats, texts};
 
 /// With more different numbers of atoms than this, a column counts a range of them.
 const MOST_SIZE_COLUMNS: usize = 50;
@@ -21,13 +21,13 @@ pub fn table(input: &Input, labels: &[u32], sizes: &[usize], leaders: &[u32]) ->
         ("leader".into(), texts(leaders.iter().map(|&row| input.ids().value(row as usize)))),
     ];
     let clusters = Clusters { labels, count: sizes.len() };
-    let numeric = input.properties().filter(|(_, values)| values.data_type().is_numeric());
-    for (name, values) in
-        numeric.filter_map(|(name, values)| Some((name, as_numbers(values).ok()?)))
-    {
-        let [means, deviations] = clusters.moments(&values);
-        columns.extend([(format!("{name}_mean"), means), (format!("{name}_sd"), deviations)]);
-    }
+    let numeric: Vec<_> =
+        input.properties().filter(|(_, values)| values.data_type().is_numeric()).collect();
+    let moments = numeric.into_par_iter().filter_map(|(name, values)| {
+        let [means, deviations] = clusters.moments(float_values(&as_floats(values).ok()?));
+        Some([(format!("{name}_mean"), means), (format!("{name}_sd"), deviations)])
+    });
+    columns.par_extend(moments.flatten_iter());
     if input.has_structures() {
         columns.extend(clusters.atoms(&formulas(input)));
     }

@@ -10,8 +10,9 @@ use arrow_schema::DataType;
 use serde_json::{Map, Value};
 use tempfile::TempDir;
 
+use crate::file_reader::FileReader;
 use crate::stages::contract::{Input, Property, RowFault, StageError};
-use crate::table::{self, ArrayRef, Features, RecordBatch, as_numbers, named_columns, parquet};
+use crate::table::{self, ArrayRef, Features, RecordBatch, as_floats, named_columns, parquet};
 use crate::wording::{count, excerpt};
 
 pub const INPUT: &str = "moldag-input.parquet";
@@ -33,7 +34,7 @@ pub fn write_input(input: &Input, file: File) -> io::Result<()> {
         .into_iter()
         .chain(properties.map(|(name, values)| (name, values.clone())))
         .chain(named_columns(&rest));
-    let mut sink = BufWriter::new(file);
+    let mut sink = BufWriter::with_capacity(1 << 18, file);
     parquet::write(
         &table::batch(input.rows(), columns.filter(|column| seen.insert(column.0))),
         &mut sink,
@@ -81,7 +82,7 @@ impl Written {
     pub fn table(&self, input: &Input) -> Result<Returned, StageError> {
         let table = self.read_output(input)?;
         let (rows, written_at) = match_ids(&table, input)?;
-        let table = table::take(&table, &written_at);
+        let table = if written_at.is_sorted() { table } else { table::take(&table, &written_at) };
         let (mut features, mut properties) = (Vec::new(), Vec::new());
         // pandas adds its index under such a name.
         for (name, column) in named_columns(&table)
@@ -89,18 +90,19 @@ impl Written {
         {
             let is_number = column.data_type().is_numeric()
                 || matches!(column.data_type(), DataType::Boolean | DataType::Null);
-            match is_number.then(|| as_numbers(&column)) {
+            match is_number.then(|| as_floats(&column)) {
                 Some(Ok(values)) => features.push((name, values)),
                 _ => properties.push(Property::new(name, as_text(name, &column)?)),
             }
         }
-        Ok(Returned { features: Features::new(rows.len(), features), rows, properties })
+        let features = Features::from_batch(table::batch(rows.len(), features));
+        Ok(Returned { features, rows, properties })
     }
 
     /// A command that writes only metrics passes all rows on.
     fn read_output(&self, input: &Input) -> Result<RecordBatch, StageError> {
-        match File::open(self.0.path().join(OUTPUT)) {
-            Ok(file) => parquet::read_file(file)
+        match File::open(self.0.path().join(OUTPUT)).and_then(FileReader::new) {
+            Ok(file) => parquet::read_file(&file)
                 .map_err(|error| wrong(format!("the command's table cannot be read ({error})"))),
             Err(_) if self.0.path().join(METRICS).exists() => {
                 Ok(table::batch(input.rows(), [("id", Arc::new(input.ids().clone()) as _)]))

@@ -162,11 +162,7 @@ fn repeated<T: Copy + PartialEq>(piece: &[T]) -> Option<T> {
 }
 
 fn put_plain(values: &[f64], out: &mut Vec<u8>) {
-    let start = out.len();
-    out.resize(start + 8 * values.len(), 0);
-    for (cell, value) in out[start..].as_chunks_mut().0.iter_mut().zip(values) {
-        *cell = value.to_le_bytes();
-    }
+    out.extend(values.iter().flat_map(|value| value.to_le_bytes()));
 }
 
 /// Parquet's hybrid of runs and bit-packing, for numbers of `width` bits.

@@ -5,7 +5,8 @@ mod read;
 mod write;
 
 pub use parquet::errors::ParquetError;
-pub use read::{ReadError, read, read_file};
+pub(crate) use read::read_file;
+pub use read::{ReadError, read};
 pub use write::{group_rows, write, write_blocks};
 
 #[cfg(test)]

@@ -1,8 +1,7 @@
 //! Parquet to tables, in little more memory than the table itself.
 
-use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::io::{BufReader, Read};
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
@@ -17,13 +16,15 @@ use parquet::file::reader::{ChunkReader, Length};
 use rayon::prelude::*;
 
 use super::ParquetError;
+use crate::file_reader::FileReader;
 use crate::system::{TooLarge, check_memory};
 use crate::table::batch;
 use crate::table::numbers::extend_with_nan;
 use crate::wording::count;
 
-/// Columns that one task decodes.
+/// The most columns that one task decodes, and the cells that are worth a task.
 const COLUMNS_A_TASK: usize = 32;
+const CELLS_A_TASK: usize = 1 << 16;
 /// Rows that it decodes at a time, so that they are copied to their place from the processor's cache.
 const ROWS_A_STEP: usize = 8192;
 
@@ -40,9 +41,8 @@ pub fn read(bytes: Bytes) -> Result<RecordBatch, ReadError> {
 }
 
 /// Reads page by page, and never holds the file's bytes.
-pub fn read_file(file: File) -> Result<RecordBatch, ReadError> {
-    let length = file.metadata().map_err(ParquetError::from)?.len();
-    read_from(&SharedFile { file: Arc::new(Mutex::new(file)), length, position: 0 })
+pub(crate) fn read_file(file: &FileReader) -> Result<RecordBatch, ReadError> {
+    read_from(file)
 }
 
 fn read_from(source: &(impl ChunkReader + Clone + 'static)) -> Result<RecordBatch, ReadError> {
@@ -55,7 +55,8 @@ fn read_from(source: &(impl ChunkReader + Clone + 'static)) -> Result<RecordBatc
         8.0 * rows as f64 * fields.len() as f64,
     )?;
     let indices: Vec<usize> = (0..fields.len()).collect();
-    let decoded = indices.par_chunks(COLUMNS_A_TASK).with_max_len(1).map(|indices| {
+    let together = (CELLS_A_TASK / rows.max(1)).max(fields.len() / 64).clamp(1, COLUMNS_A_TASK);
+    let decoded = indices.par_chunks(together).with_max_len(1).map(|indices| {
         let reader =
             ParquetRecordBatchReaderBuilder::new_with_metadata(source.clone(), metadata.clone())
                 .with_projection(ProjectionMask::roots(
@@ -110,41 +111,23 @@ impl Growing {
     }
 }
 
-/// A file that threads read at positions of their own. Clones of a `File` would share one.
-#[derive(Clone)]
-struct SharedFile {
-    file: Arc<Mutex<File>>,
-    length: u64,
-    position: u64,
-}
-
-impl Read for SharedFile {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(self.position))?;
-        let length = file.read(buffer)?;
-        self.position += length as u64;
-        Ok(length)
-    }
-}
-
-impl Length for SharedFile {
+impl Length for FileReader {
     fn len(&self) -> u64 {
-        self.length
+        self.length()
     }
 }
 
-impl ChunkReader for SharedFile {
+impl ChunkReader for FileReader {
     type T = BufReader<Self>;
 
     /// Only headers are read this way, so the buffer is small.
     fn get_read(&self, position: u64) -> Result<Self::T, ParquetError> {
-        Ok(BufReader::with_capacity(256, Self { position, ..self.clone() }))
+        Ok(BufReader::with_capacity(256, self.at(position)))
     }
 
     fn get_bytes(&self, position: u64, length: usize) -> Result<Bytes, ParquetError> {
         let mut bytes = vec![0; length];
-        Self { position, ..self.clone() }.read_exact(&mut bytes)?;
+        self.at(position).read_exact(&mut bytes)?;
         Ok(bytes.into())
     }
 }

@@ -7,7 +7,7 @@ use arrow_schema::{DataType, Field};
 use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
-use parquet::basic::Compression;
+
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
@@ -36,11 +36,13 @@ pub fn write_blocks(
 ) -> io::Result<()> {
     let first = blocks.next().ok_or_else(|| io::Error::other("a table needs a block"))??;
     let mut properties = WriterProperties::builder()
-        .set_compression(Compression::SNAPPY)
         .set_statistics_enabled(EnabledStatistics::None)
         .set_offset_index_disabled(true)
         .set_dictionary_enabled(false);
-    for field in first.schema_ref().fields().iter().filter(|field| field.data_type().is_integer()) {
+    // Counts and labels repeat. Row numbers, which are unsigned, mostly do not.
+    for field in
+        first.schema_ref().fields().iter().filter(|field| field.data_type().is_signed_integer())
+    {
         properties = properties.set_column_dictionary_enabled(field.name().as_str().into(), true);
     }
     let (mut file, writers) = ArrowWriter::try_new(sink, first.schema(), Some(properties.build()))?
