@@ -1,7 +1,9 @@
 //! The Coulomb matrix (Rupp, Tkatchenko, Müller and von Lilienfeld 2012), in atomic units.
 
+use std::cmp::Reverse;
 use std::marker::PhantomData;
 use std::ops::Index;
+use std::sync::LazyLock;
 
 use faer::{Mat, Side};
 use schemars::JsonSchema;
@@ -9,7 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::geometry::MAX_ATOMS;
 use super::{BOHR, Descriptor, Gaps, Geometry, Molecule, MoleculeError};
+use crate::learn::spectra;
 
+/// A larger matrix fills the vectors by itself, and is better solved alone.
+const MOST_ATOMS_IN_LANES: usize = 80;
 /// Values this close, relatively, differ by rounding alone and count as tied.
 const TIE: f64 = 1e-12;
 /// The most symmetries that a molecule can have: those of a flat ring of the most atoms.
@@ -38,7 +43,8 @@ pub struct Padded<F> {
 pub trait Form: Sync {
     fn names(atoms: usize) -> Vec<String>;
 
-    fn values(matrix: &CoulombMatrix) -> Result<Vec<f64>, MoleculeError>;
+    /// The matrices have one size.
+    fn values(matrices: &[CoulombMatrix]) -> Vec<Result<Vec<f64>, MoleculeError>>;
 }
 
 pub struct Triangle;
@@ -50,8 +56,8 @@ impl Form for Triangle {
             .collect()
     }
 
-    fn values(matrix: &CoulombMatrix) -> Result<Vec<f64>, MoleculeError> {
-        Ok(matrix.sorted_triangle())
+    fn values(matrices: &[CoulombMatrix]) -> Vec<Result<Vec<f64>, MoleculeError>> {
+        matrices.iter().map(|matrix| Ok(matrix.sorted_triangle())).collect()
     }
 }
 
@@ -62,8 +68,27 @@ impl Form for Eigenvalues {
         (1..=atoms).map(|rank| format!("eigenvalue_{rank}")).collect()
     }
 
-    fn values(matrix: &CoulombMatrix) -> Result<Vec<f64>, MoleculeError> {
-        matrix.eigenvalues()
+    fn values(matrices: &[CoulombMatrix]) -> Vec<Result<Vec<f64>, MoleculeError>> {
+        let atoms = matrices[0].atoms;
+        // In the canonical order even the rounding is the same for every order of the atoms.
+        let triangles: Vec<_> = matrices.iter().map(CoulombMatrix::sorted_triangle).collect();
+        let by_magnitude = |mut values: Vec<f64>| {
+            values.sort_by(|a, b| b.abs().total_cmp(&a.abs()));
+            values
+        };
+        if atoms <= MOST_ATOMS_IN_LANES {
+            return spectra::eigenvalues(atoms, &triangles)
+                .into_iter()
+                .map(by_magnitude)
+                .map(Ok)
+                .collect();
+        }
+        let solve = |triangle: &Vec<f64>| {
+            let matrix = Mat::from_fn(atoms, atoms, |i, j| triangle[i * (i + 1) / 2 + j.min(i)]);
+            let values = matrix.self_adjoint_eigenvalues(Side::Lower);
+            values.map(by_magnitude).map_err(|_| MoleculeError::NoEigenvalues)
+        };
+        triangles.iter().map(solve).collect()
     }
 }
 
@@ -86,9 +111,34 @@ impl<F: Form> Descriptor for Padded<F> {
     }
 
     fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError> {
-        let values = F::values(&CoulombMatrix::of(&fitting(molecule, self.size)?))?;
-        row[..values.len()].copy_from_slice(&values);
-        Ok(Gaps::new())
+        self.describe_each(&[*molecule], &mut [row]).remove(0)
+    }
+
+    fn describe_each(
+        &self,
+        molecules: &[Molecule],
+        rows: &mut [&mut [f64]],
+    ) -> Vec<Result<Gaps, MoleculeError>> {
+        let (mut results, mut geometries) = (vec![Ok(Gaps::new()); molecules.len()], Vec::new());
+        for (index, molecule) in molecules.iter().enumerate() {
+            match fitting(molecule, self.size) {
+                Ok(geometry) => geometries.push((index, geometry)),
+                Err(error) => results[index] = Err(error),
+            }
+        }
+        geometries.sort_by_key(|(_, geometry)| geometry.atoms());
+        let sizes = geometries.chunk_by(|a, b| a.1.atoms() == b.1.atoms());
+        for alike in sizes.flat_map(|alike| alike.chunks(spectra::ABREAST)) {
+            let matrices: Vec<_> =
+                alike.iter().map(|(_, geometry)| CoulombMatrix::of(geometry)).collect();
+            for (&(index, _), values) in alike.iter().zip(F::values(&matrices)) {
+                match values {
+                    Ok(values) => rows[index][..values.len()].copy_from_slice(&values),
+                    Err(error) => results[index] = Err(error),
+                }
+            }
+        }
+        results
     }
 }
 
@@ -130,63 +180,72 @@ impl CoulombMatrix {
 
     /// Takes a checked geometry.
     pub(super) fn of(geometry: &Geometry) -> Self {
-        let atoms = geometry.atoms();
-        let charge = |atom: usize| f64::from(geometry.atomic_numbers[atom]);
+        static DIAGONAL: LazyLock<[f64; 256]> =
+            LazyLock::new(|| std::array::from_fn(|charge| 0.5 * (charge as f64).powf(2.4)));
+        let (atoms, numbers) = (geometry.atoms(), geometry.atomic_numbers);
         let mut cells = vec![0.0; atoms * atoms];
         for i in 0..atoms {
-            cells[i * atoms + i] = 0.5 * charge(i).powf(2.4);
-            for j in 0..i {
-                let repulsion = charge(i) * charge(j) * BOHR / geometry.distance(i, j);
-                cells[i * atoms + j] = repulsion;
-                cells[j * atoms + i] = repulsion;
+            let (above, row) = cells.split_at_mut(i * atoms);
+            for (j, cell) in row[..i].iter_mut().enumerate() {
+                *cell =
+                    f64::from(numbers[i]) * f64::from(numbers[j]) * BOHR / geometry.distance(i, j);
             }
+            row[i] = DIAGONAL[usize::from(numbers[i])];
+            above.chunks_exact_mut(atoms).zip(&*row).for_each(|(other, &cell)| other[i] = cell);
         }
         Self { atoms, cells }
     }
 
     /// The lower triangle, row by row, with the atoms sorted by falling row norm.
     pub fn sorted_triangle(&self) -> Vec<f64> {
-        let mut values = Vec::with_capacity(self.atoms * (self.atoms + 1) / 2);
-        self.triangle(&self.canonical_order()).for_each(|value| values.push(value));
-        values
+        self.triangle(&self.untied_order().unwrap_or_else(|| self.canonical_order()))
     }
 
     /// By falling magnitude.
     pub fn eigenvalues(&self) -> Result<Vec<f64>, MoleculeError> {
-        // In the canonical order even the rounding is the same for every order of the atoms.
-        let order = self.canonical_order();
-        let sorted = Mat::from_fn(self.atoms, self.atoms, |i, j| self.at(order[i], order[j]));
-        let mut values = sorted
-            .self_adjoint_eigenvalues(Side::Lower)
-            .map_err(|_| MoleculeError::NoEigenvalues)?;
-        values.sort_by(|a, b| b.abs().total_cmp(&a.abs()));
-        Ok(values)
+        Eigenvalues::values(std::slice::from_ref(self)).remove(0)
     }
 
     pub(super) fn at(&self, i: usize, j: usize) -> f64 {
         self.cells[i * self.atoms + j]
     }
 
-    fn triangle(&self, order: &[usize]) -> impl Iterator<Item = f64> {
-        (0..order.len()).flat_map(move |i| (0..=i).map(move |j| self.at(order[i], order[j])))
+    fn triangle(&self, order: &[usize]) -> Vec<f64> {
+        let mut values = Vec::with_capacity(self.atoms * (self.atoms + 1) / 2);
+        for (rank, &atom) in order.iter().enumerate() {
+            let row = &self.cells[atom * self.atoms..][..self.atoms];
+            values.extend(order[..=rank].iter().map(|&other| row[other]));
+        }
+        values
+    }
+
+    /// The canonical order, found quickly, if the norms lie so far apart that no rounding could tie them.
+    fn untied_order(&self) -> Option<Vec<usize>> {
+        let mut norms = vec![0.0; self.atoms];
+        for row in self.cells.chunks_exact(self.atoms) {
+            norms.iter_mut().zip(row).for_each(|(norm, cell)| *norm += cell * cell);
+        }
+        let order = by_falling(&norms);
+        let is_apart = |pair: &[usize]| norms[pair[1]] < norms[pair[0]] * (1.0 - 10.0 * TIE);
+        order.windows(2).all(is_apart).then_some(order)
     }
 
     /// Atoms by falling row norm. Among tied orders it is the one with the largest triangle, read
     /// row by row, so the order in which the atoms were written changes nothing.
     fn canonical_order(&self) -> Vec<usize> {
         let norms = self.squared_norms();
-        let mut by_norm: Vec<usize> = (0..self.atoms).collect();
-        by_norm.sort_by(|&a, &b| norms[b].total_cmp(&norms[a]));
         // The best beginnings so far. Only a symmetry of the molecule keeps more than one alive.
         let mut orders = vec![Vec::with_capacity(self.atoms)];
-        for tied in by_norm.chunk_by(|&a, &b| norms[b] >= norms[a] * (1.0 - TIE)) {
+        for tied in by_falling(&norms).chunk_by(|&a, &b| norms[b] >= norms[a] * (1.0 - TIE)) {
             match (tied, orders.as_mut_slice()) {
                 (&[atom], [order]) => order.push(atom),
                 _ => tied.iter().for_each(|_| orders = self.extend_best(&orders, tied)),
             }
         }
-        let bits = |order| self.triangle(order).map(f64::to_bits);
-        orders.iter().max_by(|a, b| bits(a).cmp(bits(b))).cloned().unwrap_or_default()
+        let bits = |order: &Vec<usize>| {
+            self.triangle(order).into_iter().map(f64::to_bits).collect::<Vec<_>>()
+        };
+        orders.into_iter().max_by_key(bits).unwrap_or_default()
     }
 
     /// Summed in sorted order, so that rounding does not depend on the atoms' order either.
@@ -223,6 +282,13 @@ impl CoulombMatrix {
     }
 }
 
+fn by_falling(norms: &[f64]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..norms.len()).collect();
+    // The bits of positive floats sort as the floats do.
+    order.sort_by_key(|&atom| Reverse(norms[atom].to_bits()));
+    order
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -233,7 +299,7 @@ mod tests {
         let geometry = Geometry::new(&atomic_numbers, &positions);
         let mut row = vec![0.0; size * (size + 1) / 2];
         Coulomb { size, form: PhantomData }
-            .describe(&Molecule { geometry: Some(geometry), smiles: None }, &mut row)
+            .describe(&Molecule::new(Some(geometry), None), &mut row)
             .unwrap();
         row
     }

@@ -1,6 +1,7 @@
 //! What every way of turning a molecule into numbers has in common.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,11 +11,26 @@ use super::{Flaw, Geometry, perception};
 /// What is known of one molecule's structure.
 #[derive(Clone, Copy, Debug)]
 pub struct Molecule<'a> {
+    /// Its atoms in space, if they are known.
     pub geometry: Option<Geometry<'a>>,
+    /// Its SMILES, as it was written.
     pub smiles: Option<&'a str>,
+    /// Where the atoms of the SMILES are kept once they are read.
+    atoms: Option<&'a OnceLock<Vec<u8>>>,
 }
 
 impl<'a> Molecule<'a> {
+    /// Checks nothing: each descriptor refuses what it cannot use.
+    pub fn new(geometry: Option<Geometry<'a>>, smiles: Option<&'a str>) -> Self {
+        Self { geometry, smiles, atoms: None }
+    }
+
+    /// Lets several calls of [`Self::atomic_numbers`] read the SMILES once.
+    pub(crate) fn keeping_atoms(self, atoms: Option<&'a OnceLock<Vec<u8>>>) -> Self {
+        Self { atoms, ..self }
+    }
+
+    /// The geometry, or an error that says there is none.
     pub fn geometry(&self) -> Result<Geometry<'a>, MoleculeError> {
         self.geometry.ok_or(MoleculeError::NoGeometry)
     }
@@ -26,11 +42,19 @@ impl<'a> Molecule<'a> {
         }) {
             return Ok(geometry.atomic_numbers.into());
         }
+        if let Some(known) = self.atoms.and_then(OnceLock::get) {
+            return Ok(known.into());
+        }
         let graph = perception::read_skeleton(self.smiles()?)?;
         let hydrogens = std::iter::repeat_n(1, graph.hydrogens());
-        Ok(graph.atoms.iter().map(|atom| atom.number).chain(hydrogens).collect())
+        let numbers = graph.atoms.iter().map(|atom| atom.number).chain(hydrogens).collect();
+        Ok(match self.atoms {
+            Some(atoms) => atoms.get_or_init(|| numbers).into(),
+            None => numbers.into(),
+        })
     }
 
+    /// The SMILES, or an error if it is missing or blank.
     pub fn smiles(&self) -> Result<&'a str, MoleculeError> {
         self.smiles.filter(|smiles| !smiles.trim().is_empty()).ok_or(MoleculeError::NoSmiles)
     }
@@ -91,4 +115,13 @@ pub trait Descriptor: Serialize + DeserializeOwned + Sync {
 
     /// Fills `row`, which starts as zeros. The molecule is checked, unless the layout is fixed.
     fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError>;
+
+    /// The same for a few molecules, each with its row, for descriptors that gain from taking them together.
+    fn describe_each(
+        &self,
+        molecules: &[Molecule],
+        rows: &mut [&mut [f64]],
+    ) -> Vec<Result<Gaps, MoleculeError>> {
+        molecules.iter().zip(rows).map(|(molecule, row)| self.describe(molecule, row)).collect()
+    }
 }

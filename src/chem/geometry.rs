@@ -39,9 +39,15 @@ impl<'a> Geometry<'a> {
     }
 
     /// In ångström, and the same bit for bit either way round.
+    #[inline]
     pub fn distance(&self, first: usize, second: usize) -> f64 {
+        self.squared_distance(first, second).sqrt()
+    }
+
+    #[inline]
+    fn squared_distance(&self, first: usize, second: usize) -> f64 {
         let ([ax, ay, az], [bx, by, bz]) = (self.positions[first], self.positions[second]);
-        ((ax - bx).powi(2) + (ay - by).powi(2) + (az - bz).powi(2)).sqrt()
+        (ax - bx).powi(2) + (ay - by).powi(2) + (az - bz).powi(2)
     }
 
     /// Refuses what cannot be the shape of one molecule.
@@ -55,14 +61,14 @@ impl<'a> Geometry<'a> {
         if self.atoms() > MAX_ATOMS {
             return Err(MoleculeError::TooManyAtoms { atoms: self.atoms(), limit: MAX_ATOMS });
         }
-        let mut pairs =
-            (0..self.atoms()).flat_map(|second| (0..second).map(move |first| (first, second)));
-        match pairs.find(|&(first, second)| self.distance(first, second) < CLOSEST_APPROACH) {
-            Some((first, second)) => {
-                Err(MoleculeError::Overlap { first: first + 1, second: second + 1 })
+        for second in 1..self.atoms() {
+            let is_near =
+                |&first: &usize| self.squared_distance(first, second) < CLOSEST_APPROACH.powi(2);
+            if let Some(first) = (0..second).find(is_near) {
+                return Err(MoleculeError::Overlap { first: first + 1, second: second + 1 });
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 
     /// Why the two lists are not a set of atoms at all.

@@ -90,7 +90,7 @@ mod tests {
             &["c1ccccc1Cc1ccccc1", "c1ccccc1C(C)(O)c1ccccc1"],
             &["c1ccccc1C(=O)c1ccccc1"],
         ];
-        let of = |smiles| scaffold(&Molecule { geometry: None, smiles: Some(smiles) }).unwrap();
+        let of = |smiles| scaffold(&Molecule::new(None, Some(smiles))).unwrap();
         let mut seen = std::collections::HashSet::new();
         for group in scaffolds {
             assert!(group.iter().all(|smiles| of(smiles) == of(group[0])), "{group:?}");
@@ -111,7 +111,7 @@ mod tests {
             &["[Na+].[Cl-]", "[Cl-].[Na+]"],
             &["[Na+]"],
         ];
-        let of = |smiles| identity(&Molecule { geometry: None, smiles: Some(smiles) });
+        let of = |smiles| identity(&Molecule::new(None, Some(smiles)));
         let mut seen = std::collections::HashSet::new();
         for spellings in molecules {
             assert!(spellings.iter().all(|smiles| of(smiles) == of(spellings[0])), "{spellings:?}");

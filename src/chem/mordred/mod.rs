@@ -112,8 +112,7 @@ impl Mordred {
     pub fn values(&self, smiles: &str) -> Result<MordredValues, MoleculeError> {
         let names = self.shared_names.get_or_init(|| self.names().into()).clone();
         let mut values = vec![0.0; names.len()];
-        let gaps =
-            self.describe(&Molecule { geometry: None, smiles: Some(smiles) }, &mut values)?;
+        let gaps = self.describe(&Molecule::new(None, Some(smiles)), &mut values)?;
         Ok(MordredValues { names, values, gaps })
     }
 

@@ -300,7 +300,7 @@ mod tests {
             let positions: Vec<[f64; 3]> =
                 (0..9).map(|atom| [f64::from(atom) * 0.7, 2.0 * rng.f64(), rng.f64()]).collect();
             let geometry = Geometry::new(&atomic_numbers, &positions);
-            let molecule = Molecule { geometry: Some(geometry), smiles: None };
+            let molecule = Molecule::new(Some(geometry), None);
             let layout = Slatm::layout(&SlatmParams::default(), &[molecule]);
             let expected = plain(&layout, &geometry);
             let mut row = vec![0.0; layout.names().len()];

@@ -1,4 +1,4 @@
-//! Eigenvalues and shortest paths for the matrices of one molecule, solved side by side.
+//! Eigenvalues and shortest paths for the small matrices of molecules, solved side by side.
 //!
 //! The matrices are too small to vectorise one at a time, but they have one size, so each takes a
 //! lane. A lane that has converged is frozen while the others go on, so no bit of a result depends
@@ -31,6 +31,16 @@ pub fn spectra(n: usize, matrices: &[&[f64]]) -> Vec<Spectrum> {
         return vec![Spectrum { values: Vec::new(), leading: Vec::new() }; matrices.len()];
     }
     simd::level().dispatch(Spectra { n, matrices })
+}
+
+/// The matrices that [`eigenvalues`] solves in the time of one.
+pub const ABREAST: usize = 8;
+
+/// The eigenvalues, in no order, of symmetric matrices of `n` rows. Each is given as its lower
+/// triangle, row by row, and `n` is not 0.
+pub fn eigenvalues(n: usize, triangles: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    let triangles: Vec<&[f64]> = triangles.iter().map(Vec::as_slice).collect();
+    simd::level().dispatch(Eigenvalues { n, triangles: &triangles })
 }
 
 /// The lowest and highest eigenvalue of the symmetric, row-major `n` by `n` matrix `off_diagonal`
@@ -80,6 +90,31 @@ impl Spectra<'_> {
             }));
         }
         spectra
+    }
+}
+
+struct Eigenvalues<'a> {
+    n: usize,
+    triangles: &'a [&'a [f64]],
+}
+
+impl Eigenvalues<'_> {
+    #[inline(always)]
+    fn run<S: Simd, const K: usize>(self, zero: Lanes<S, K>) -> Vec<Vec<f64>> {
+        let mut space = vec![zero; triangle(self.n) + 6 * self.n];
+        let (matrix, rest) = space.split_at_mut(triangle(self.n));
+        let (values, scratch) = rest.split_at_mut(self.n);
+        let mut found = Vec::with_capacity(self.triangles.len());
+        for batch in self.triangles.chunks(Lanes::<S, K>::COUNT) {
+            lanes::gather(matrix, batch, 0);
+            let scale = values::normalise(matrix);
+            values::solve(matrix, values, scratch);
+            for value in values.iter_mut() {
+                *value = *value * scale;
+            }
+            found.extend((0..batch.len()).map(|lane| lanes::extract(values, lane)));
+        }
+        found
     }
 }
 
@@ -140,7 +175,7 @@ impl Distances<'_> {
     }
 }
 
-/// Runs a job with as many vectors abreast as hold all of Mordred's matrices, at eight lanes a
+/// Runs a job with as many vectors abreast as hold a usual batch, such as Mordred's matrices, at eight lanes a
 /// vector and at four.
 macro_rules! abreast {
     ($job:ident -> $output:ty, $of_eight:literal, $of_four:literal) => {
@@ -160,5 +195,6 @@ macro_rules! abreast {
 }
 
 abreast!(Spectra -> Spectrum, 2, 3);
+abreast!(Eigenvalues -> Vec<f64>, 1, 2);
 abreast!(Extremes -> [f64; 2], 2, 3);
 abreast!(Distances -> Vec<f64>, 1, 2);

@@ -1,6 +1,7 @@
 //! A descriptor over all molecules, a block at a time, and what becomes of those that it refuses.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
@@ -19,27 +20,24 @@ const TILE_ROWS: usize = 64;
 pub fn describe<D: Descriptor>(params: &D::Params, job: Job) -> Result<Written, StageError> {
     let Job { input, sink, on_invalid } = job;
     let fixed = D::fixed_layout(params);
+    let molecules = &Molecules::new(input, fixed.is_none());
     let mut written = Written::default();
     if fixed.is_none() {
-        written.rejected = check::<D>(params, input, 0..input.rows());
+        written.rejected = check::<D>(params, molecules, 0..input.rows());
         judge(&mut written.rejected, input.rows(), on_invalid)?;
     }
     let rows = valid_rows(input.rows(), &written.rejected);
-    let layout = fixed.unwrap_or_else(|| {
-        let molecules: Vec<Molecule> =
-            rows.iter().map(|&row| input.molecule(row as usize)).collect();
-        D::layout(params, &molecules)
-    });
+    let layout = fixed.unwrap_or_else(|| D::layout(params, &molecules.at(&rows)));
     let names = layout.names();
     input.host.progress().begin(rows.len() as u64, "molecules");
     let findings = sink.write(&names, rows.len(), &|range| {
         let rows = &rows[range];
-        let (mut columns, mut findings) = fill(&layout, names.len(), input, rows, on_invalid);
+        let (mut columns, mut findings) = fill(&layout, names.len(), molecules, rows, on_invalid);
         let faults = &mut findings.faults;
         if on_invalid == OnInvalid::Fail && !faults.is_empty() {
             // Which later molecules were described depends on the threads, so all are checked.
             faults.truncate(1);
-            faults.extend(check::<D>(params, input, faults[0].row + 1..input.rows()));
+            faults.extend(check::<D>(params, molecules, faults[0].row + 1..input.rows()));
             judge(faults, input.rows(), on_invalid)?;
         }
         let places: Vec<usize> = faults
@@ -70,11 +68,10 @@ pub fn describe_new<D: Descriptor>(
     input: &Input,
 ) -> Result<(Features, Vec<RowFault>), StageError> {
     let (layout, elements): (D, Vec<bool>) = decode_state(state)?;
-    let mut faults = if D::fixed_layout(params).is_some() {
-        Vec::new()
-    } else {
-        check::<D>(params, input, 0..input.rows())
-    };
+    let is_checked = D::fixed_layout(params).is_none();
+    let molecules = &Molecules::new(input, is_checked);
+    let mut faults =
+        if is_checked { check::<D>(params, molecules, 0..input.rows()) } else { Vec::new() };
     for row in valid_rows(input.rows(), &faults).into_iter().map(|row| row as usize) {
         let mut numbers = input
             .structures()
@@ -95,13 +92,37 @@ pub fn describe_new<D: Descriptor>(
         ));
     }
     let (names, rows) = (layout.names(), valid_rows(input.rows(), &[]));
-    let (columns, findings) = fill(&layout, names.len(), input, &rows, OnInvalid::Skip);
+    let (columns, findings) = fill(&layout, names.len(), molecules, &rows, OnInvalid::Skip);
     Ok((Features::new(rows.len(), names.into_iter().zip(columns)), findings.faults))
 }
 
-fn check<D: Descriptor>(params: &D::Params, input: &Input, rows: Range<usize>) -> Vec<RowFault> {
+/// The input's molecules, with room to keep what a check has read for the passes after it.
+struct Molecules<'a> {
+    input: &'a Input<'a>,
+    atoms: Vec<OnceLock<Vec<u8>>>,
+}
+
+impl<'a> Molecules<'a> {
+    fn new(input: &'a Input<'a>, are_checked: bool) -> Self {
+        Self { input, atoms: vec![OnceLock::new(); if are_checked { input.rows() } else { 0 }] }
+    }
+
+    fn get(&self, row: usize) -> Molecule<'_> {
+        self.input.molecule(row).keeping_atoms(self.atoms.get(row))
+    }
+
+    fn at(&self, rows: &[u32]) -> Vec<Molecule<'_>> {
+        rows.iter().map(|&row| self.get(row as usize)).collect()
+    }
+}
+
+fn check<D: Descriptor>(
+    params: &D::Params,
+    molecules: &Molecules,
+    rows: Range<usize>,
+) -> Vec<RowFault> {
     let fault = |row| {
-        let error = D::check(params, &input.molecule(row)).err()?;
+        let error = D::check(params, &molecules.get(row)).err()?;
         Some(RowFault { row, reason: error.to_string() })
     };
     rows.into_par_iter().filter_map(fault).collect()
@@ -128,11 +149,11 @@ struct Findings {
 }
 
 /// The columns of these rows, in which a molecule at fault still has a place. If a fault stops the
-/// stage, molecules after the first such are passed over.
+/// stage, tiles after the first such are passed over.
 fn fill(
     layout: &impl Descriptor,
     width: usize,
-    input: &Input,
+    molecules: &Molecules,
     rows: &[u32],
     on_invalid: OnInvalid,
 ) -> (Vec<Vec<f64>>, Findings) {
@@ -149,14 +170,16 @@ fn fill(
     let last_wanted = AtomicUsize::new(usize::MAX);
     let fill_tile = |cells: &mut Vec<f64>, (tile, rows): (Vec<&mut [f64]>, &[u32])| {
         let mut found = Findings::default();
+        if rows[0] as usize > last_wanted.load(Ordering::Relaxed) {
+            return found;
+        }
         cells.clear();
-        for row in rows.iter().map(|&row| row as usize) {
-            if row > last_wanted.load(Ordering::Relaxed) {
-                return found;
-            }
-            let start = cells.len();
-            cells.resize(start + width, 0.0);
-            match layout.describe(&input.molecule(row), &mut cells[start..]) {
+        cells.resize(rows.len() * width, 0.0);
+        let mut slots: Vec<_> = cells.chunks_mut(width.max(1)).collect();
+        slots.resize_with(rows.len(), Default::default);
+        let results = layout.describe_each(&molecules.at(rows), &mut slots);
+        for (row, result) in rows.iter().map(|&row| row as usize).zip(results) {
+            match result {
                 Ok(gaps) => found.gaps.extend(gaps.into_iter().map(|reason| (row, reason.into()))),
                 Err(error) => {
                     found.faults.push(RowFault { row, reason: error.to_string() });
@@ -170,7 +193,7 @@ fn fill(
             let values = cells.chunks_exact(width).map(|row| row[column]);
             piece.iter_mut().zip(values).for_each(|(cell, value)| *cell = value);
         }
-        input.host.progress().advance(rows.len() as u64);
+        molecules.input.host.progress().advance(rows.len() as u64);
         found
     };
     // Short tasks, because no thread can start on the next block while another finishes this one.

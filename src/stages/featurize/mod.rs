@@ -117,8 +117,8 @@ impl Kind for Featurize {
 impl Stage for Featurize {
     fn version(&self) -> u32 {
         match self.method {
-            Method::Mordred(_) | Method::Morgan(_) | Method::Composition(_) => with_perception(2),
-            _ => 3,
+            Method::Mordred(_) | Method::Morgan(_) | Method::Composition(_) => with_perception(3),
+            _ => 4,
         }
     }
 
