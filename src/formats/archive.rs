@@ -30,7 +30,10 @@ impl Unpacker {
         }
     }
 
-    fn read<R: Read>(&self, open: impl Fn() -> io::Result<R>) -> Result<Bytes, FormatError> {
+    pub(super) fn read<R: Read>(
+        &self,
+        open: impl Fn() -> io::Result<R>,
+    ) -> Result<Bytes, FormatError> {
         let (mut reader, mut unpacked) = (open().map_err(FormatError::Compression)?, Vec::new());
         let room = KEPT_UNMEASURED.saturating_sub(self.0.load(Ordering::Relaxed));
         // Whatever stops this read, the memory or a fault in the data, the measuring tells which.

@@ -8,10 +8,11 @@ use crate::chem::{BOHR, Geometry};
 use crate::system::check_memory;
 use crate::table::{GeometryList, floats};
 
+/// The bytes before the first element.
+const HEADER: usize = 128;
+
 pub fn read(bytes: &[u8]) -> Result<Sheet, FormatError> {
-    check_unpacked_size(bytes)?;
-    let file =
-        MatFile::parse(bytes).map_err(|_| FormatError::Matlab("it cannot be read".into()))?;
+    let file = MatFile::parse(&unpacked(bytes)?[..]).map_err(|_| unreadable())?;
     let array = |name| {
         file.find_by_name(name)
             .ok_or_else(|| FormatError::Matlab(format!("it has no numeric array {name}")))
@@ -102,27 +103,56 @@ fn folds(members: &[f64], rows: usize) -> Option<Vec<f64>> {
     folds.into_iter().collect()
 }
 
-/// The library unpacks compressed elements with no limit, so they are measured first.
-fn check_unpacked_size(bytes: &[u8]) -> Result<(), FormatError> {
-    const HEADER: usize = 128;
-    const COMPRESSED: u32 = 15;
-    let word = if bytes.get(HEADER - 2..HEADER) == Some(b"MI") {
-        u32::from_be_bytes
-    } else {
-        u32::from_le_bytes
-    };
-    let (unpacker, mut total, mut rest) =
-        (Unpacker::default(), 0, bytes.get(HEADER..).unwrap_or_default());
-    while let ([kind, length, ..], _) = rest.as_chunks::<4>() {
-        let Some((element, after)) = rest[8..].split_at_checked(word(*length) as usize) else {
-            break;
-        };
-        if word(*kind) == COMPRESSED {
-            total += unpacker.measure(flate2::bufread::ZlibDecoder::new(element))?;
+fn unreadable() -> FormatError {
+    FormatError::Matlab("it cannot be read".into())
+}
+
+/// The same file with no compressed element. The library would unpack them slowly, and with no limit.
+fn unpacked(bytes: &[u8]) -> Result<Vec<u8>, FormatError> {
+    let unpacker = Unpacker::default();
+    let mut plain = bytes.get(..HEADER).ok_or_else(unreadable)?.to_vec();
+    for element in elements(bytes) {
+        match element? {
+            Element::Plain(element) => plain.extend(element),
+            Element::Compressed(data) => {
+                plain.extend(&unpacker.read(|| Ok(flate2::bufread::ZlibDecoder::new(data)))?[..]);
+            }
         }
-        rest = after;
     }
-    Ok(check_memory(|| "the unpacked arrays".into(), 4.0 * total as f64)?)
+    if !elements(&plain).all(|element| matches!(element, Ok(Element::Plain(_)))) {
+        return Err(unreadable());
+    }
+    check_memory(|| "the unpacked arrays".into(), 4.0 * plain.len() as f64)?;
+    Ok(plain)
+}
+
+enum Element<'a> {
+    /// With its tag and its padding.
+    Plain(&'a [u8]),
+    Compressed(&'a [u8]),
+}
+
+fn elements(bytes: &[u8]) -> impl Iterator<Item = Result<Element<'_>, FormatError>> {
+    const COMPRESSED: u32 = 15;
+    let is_big_endian = bytes[HEADER - 2..HEADER] == *b"MI";
+    let word = if is_big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
+    let mut rest = &bytes[HEADER..];
+    std::iter::from_fn(move || {
+        let ([kind, length, ..], _) = rest.as_chunks::<4>() else { return None };
+        let (is_compressed, length) = (word(*kind) == COMPRESSED, word(*length) as usize);
+        if length > rest.len() - 8 {
+            rest = &[];
+            return Some(Err(unreadable()));
+        }
+        let padded = if is_compressed { length } else { length.next_multiple_of(8) };
+        let element;
+        (element, rest) = rest.split_at(rest.len().min(8 + padded));
+        Some(Ok(if is_compressed {
+            Element::Compressed(&element[8..])
+        } else {
+            Element::Plain(element)
+        }))
+    })
 }
 
 fn values(array: &Array) -> Vec<f64> {
