@@ -46,7 +46,7 @@ impl Kind for Embed {
 
 impl Stage for Embed {
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn reads(&self) -> Reads {

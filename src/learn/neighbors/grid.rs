@@ -126,7 +126,7 @@ impl Grid {
 
 /// The median of each column, which turns most of a sparse column into zeros that tiles can skip.
 fn centre(points: &Points, members: &[usize]) -> Vec<f64> {
-    let sample = members.iter().step_by(members.len().div_ceil(CENTRE_SAMPLE));
+    let sample = members.iter().step_by(members.len().div_ceil(CENTRE_SAMPLE).max(8));
     let sample: Vec<_> = sample.map(|&point| points.get(point)).collect();
     let median = |column: usize| {
         let mut values: Vec<f64> = sample.iter().map(|point| point[column]).collect();

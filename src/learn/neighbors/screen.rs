@@ -19,6 +19,8 @@ pub const CLOSED: i32 = -1;
 pub const BLOCK: usize = 16;
 /// With fewer columns, a pass over the sketch costs about what it saves.
 const SKETCHED_WIDTH: usize = 48;
+/// With fewer points, finding the sketch's axes costs more than it saves. Tests, which are small, take both ways.
+const SKETCHED_POINTS: usize = if cfg!(test) { 30 } else { 400 };
 
 pub struct Screen {
     level: Level,
@@ -106,7 +108,7 @@ impl Screen {
     /// Prepares `members`, which are at least two.
     pub fn new(level: Level, points: &Points, members: &[usize], outliers: Outliers) -> Self {
         let (grid, fineness) = Grid::round(level, points, members, outliers);
-        let sketched = grid.width() >= SKETCHED_WIDTH;
+        let sketched = grid.width() >= SKETCHED_WIDTH && grid.len() >= SKETCHED_POINTS;
         let axes = if sketched {
             (grid.width() / 5).clamp(16, 64).next_multiple_of(AXIS_STEP)
         } else {

@@ -11,6 +11,9 @@ const TOLERANCE: f64 = 1e-7;
 /// The same with products in f32, which cannot give more.
 const SINGLE_TOLERANCE: f64 = 1e-5;
 
+/// The iteration gives up when its basis is wider than the Gram matrix divided by this.
+const WIDEST_BASIS: usize = 3;
+
 #[derive(Clone, Copy)]
 pub enum Wanted {
     Count(usize),
@@ -52,7 +55,9 @@ impl Spectrum {
         // Rough costs in multiplications; the iteration takes about ten passes over the data.
         let direct_cost = length * side * side + 20.0 * side.powi(3);
         let iterative_cost = 10.0 * length * side * (4.0 * block as f64 + 40.0);
+        let has_room = 8 * block <= data.side() / WIDEST_BASIS;
         if iterative_cost < direct_cost
+            && has_room
             && let Some(spectrum) = Self::iterate(data, trace, wanted, block)?
         {
             return Ok(spectrum);
@@ -85,7 +90,7 @@ impl Spectrum {
         let mut rng = Seed::new(0).rng();
         let mut next = Mat::from_fn(side, block, |_, _| rng.f64() - 0.5).qr().compute_thin_Q();
         let (mut basis, mut projected) = (Mat::<f64>::zeros(side, 0), Mat::<f64>::new());
-        while basis.ncols() + block <= side / 3 {
+        while basis.ncols() + block <= side / WIDEST_BASIS {
             let (old, size) = (basis.ncols(), basis.ncols() + block);
             basis.resize_with(side, size, |row, column| next[(row, column - old)]);
             let mut rest = data.gram_times(next.as_ref()) * scale;

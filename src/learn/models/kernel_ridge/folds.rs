@@ -20,6 +20,9 @@ use crate::learn::sharing::Sharing;
 use crate::learn::stats::mean;
 use crate::learn::{LearnError, Matrix};
 
+/// With so few folds, a factorisation for each takes fewer operations than shared halves do.
+const NOT_WORTH_HALVING: usize = 4;
+
 /// Predicts the rows of `fold`. `assignment` has every row's fold, and `target` the labels of all other rows.
 pub fn predict_fold(
     params: &KernelRidgeParams,
@@ -79,12 +82,15 @@ impl Path<'_> {
         let mut known: Option<Arc<Result<Belief, Singular>>> = None;
         loop {
             let prior = known.as_deref().map(Result::as_ref).transpose().map_err(|_| Singular)?;
+            if folds.len() <= NOT_WORTH_HALVING {
+                let is_held_out = |&row: &u32| self.assignment[row as usize] == fold;
+                let (held_out, given): (Vec<_>, Vec<_>) =
+                    self.rows(&folds).into_iter().partition(is_held_out);
+                return self.predict(prior, &given, &held_out);
+            }
             let middle = folds.start.midpoint(folds.end);
             let halves = (folds.start..middle, middle..folds.end);
             let (kept, given) = if fold < middle { halves } else { (halves.1, halves.0) };
-            if kept.len() == 1 {
-                return self.predict(prior, &self.rows(&given), &self.rows(&kept));
-            }
             let is_outside = |(fold, _): &(&u32, &f64)| !kept.contains(fold);
             let outside: Vec<f64> = self
                 .assignment
