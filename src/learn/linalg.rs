@@ -48,6 +48,13 @@ pub fn add_product(sum: MatMut<f64>, factor: f64, left: MatRef<f64>, right: MatR
     }
 }
 
+/// `left * right`.
+pub fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
+    let mut product = Mat::zeros(left.nrows(), right.ncols());
+    add_product(product.as_mut(), 1.0, left, right);
+    product
+}
+
 /// Adds `factor * rows * rowsᵀ` to the lower triangle of `sum`.
 pub fn add_gram(sum: MatMut<f64>, factor: f64, rows: MatRef<f64>) {
     if sum.nrows() <= TILE {

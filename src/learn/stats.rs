@@ -16,6 +16,21 @@ fn sum_by(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     totals.iter().sum::<f64>() + rest.iter().map(|&value| term(value)).sum::<f64>()
 }
 
+/// The lowest and the highest value, found in eight interleaved runs that become vector lanes.
+/// NaN is passed over.
+pub(crate) fn extremes(values: &[f64]) -> [f64; 2] {
+    let (blocks, rest) = values.as_chunks::<8>();
+    let (mut lows, mut highs) = ([f64::INFINITY; 8], [f64::NEG_INFINITY; 8]);
+    for block in blocks {
+        for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(block) {
+            *low = if value < *low { value } else { *low };
+            *high = if value > *high { value } else { *high };
+        }
+    }
+    let lowest = lows.iter().chain(rest).copied().fold(f64::INFINITY, f64::min);
+    [lowest, highs.iter().chain(rest).copied().fold(f64::NEG_INFINITY, f64::max)]
+}
+
 pub fn mean(values: &[f64]) -> f64 {
     // Summing offsets from one value keeps the digits of data that lies far from zero.
     let origin = values.first().copied().unwrap_or(0.0);

@@ -6,9 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Regressor, evenly_spread, require_rows};
-use crate::learn::linalg::{
-    add_gram, add_product, centred, scatter_matrix, solve, symmetric_eigen,
-};
+use crate::learn::linalg::{add_gram, centred, product, scatter_matrix, solve, symmetric_eigen};
 use crate::learn::matrix::is_constant;
 use crate::learn::stats::mean;
 use crate::learn::{LearnError, Matrix, Progress, Seed};
@@ -190,11 +188,6 @@ impl<'a> Problem<'a> {
         let weights = Mat::from_fn(inverses.nrows(), inverses.ncols(), |axis, index| {
             along[axis] * inverses[(axis, index)]
         });
-        let product = |left: MatRef<f64>, right: MatRef<f64>| {
-            let mut product = Mat::zeros(left.nrows(), right.ncols());
-            add_product(product.as_mut(), 1.0, left, right);
-            product
-        };
         let chunk_errors = |start: usize| -> Vec<f64> {
             let chunk = start..rows.min(start + CHUNK);
             let scores = match self.is_wide() {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Subset;
 use super::linalg::add_gram;
 use super::matrix::is_finite;
-use super::stats::median;
+use super::stats::{extremes, median};
 
 /// Values whose range is at most this share of their size differ by rounding alone.
 const ROUNDING: f64 = 16.0 * f64::EPSILON;
@@ -66,20 +66,6 @@ fn judge(values: &[f64], max_missing: f64) -> Verdict {
         return Verdict::Constant { value: present[0] };
     }
     Verdict::Kept { median: median(present), range, missing }
-}
-
-/// In eight lanes, with comparisons that the compiler turns into vector instructions.
-fn extremes(values: &[f64]) -> [f64; 2] {
-    let (blocks, rest) = values.as_chunks::<8>();
-    let (mut least, mut most) = ([values[0]; 8], [values[0]; 8]);
-    for block in blocks {
-        for ((least, most), &value) in least.iter_mut().zip(&mut most).zip(block) {
-            *least = if value < *least { value } else { *least };
-            *most = if value > *most { value } else { *most };
-        }
-    }
-    let candidates = least.iter().chain(&most).chain(rest);
-    candidates.fold([values[0]; 2], |[least, most], &value| [least.min(value), most.max(value)])
 }
 
 /// Goes through the kept features in order, comparing each with those that are still kept.

@@ -145,20 +145,19 @@ impl WithSimd for Search<'_> {
                 return;
             }
             for at in members.clone() {
-                let mut candidates = if strip.labels[at].is_none() {
+                let candidates = if strip.labels[at].is_none() {
                     panel.screen(simd, &strip.sketches[at])
                 } else {
                     0
                 };
-                while candidates != 0 {
-                    let leader = index * PANEL + candidates.trailing_zeros() as usize;
+                for lane in simd::set_bits(candidates) {
+                    let leader = index * PANEL + lane;
                     if (first..leaders.rows.len()).contains(&leader)
                         && leaders.is_near(simd, leader, strip.rows.get(at))
                     {
                         strip.labels[at] = Some(leader as u32);
                         break;
                     }
-                    candidates &= candidates - 1;
                 }
             }
         }

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::learn::Matrix;
+use crate::learn::stats::extremes;
 
 pub fn of_columns(features: &Matrix) -> Vec<Vec<u32>> {
     features.columns().par_iter().map(|column| ranks(column)).collect()
@@ -14,7 +15,7 @@ pub fn of_columns(features: &Matrix) -> Vec<Vec<u32>> {
 /// far from its neighbours and has a bucket of the split search to itself.
 pub fn ranks(values: &[f64]) -> Vec<u32> {
     // Padding and absent elements put many rows at the lowest value, and those need no sorting.
-    let (lowest, highest) = extremes(values);
+    let [lowest, highest] = extremes(values);
     let mut entries = vec![0; values.len()];
     let mut count = 0;
     // A row is sorted by its step between the extremes, and then exactly among rows on the same step.
@@ -47,21 +48,6 @@ pub fn ranks(values: &[f64]) -> Vec<u32> {
 const DIGIT_BITS: u32 = 8;
 const DIGITS: usize = 3;
 const STEPS: u32 = 1 << (DIGIT_BITS * DIGITS as u32);
-
-fn extremes(values: &[f64]) -> (f64, f64) {
-    // Plain comparisons in separate lanes, which the compiler turns into vector instructions.
-    let (mut lowest, mut highest) = ([f64::MAX; 8], [f64::MIN; 8]);
-    let mut widen = |block: &[f64]| {
-        for ((lowest, highest), &value) in lowest.iter_mut().zip(&mut highest).zip(block) {
-            *lowest = if value < *lowest { value } else { *lowest };
-            *highest = if value > *highest { value } else { *highest };
-        }
-    };
-    let (blocks, rest) = values.as_chunks::<8>();
-    blocks.iter().for_each(|block| widen(block));
-    widen(rest);
-    (lowest.into_iter().fold(f64::MAX, f64::min), highest.into_iter().fold(f64::MIN, f64::max))
-}
 
 /// A radix sort on the steps, which are in the high half of the entries.
 fn sort_by_step(entries: &mut Vec<u64>) {

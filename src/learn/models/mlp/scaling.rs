@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::grid::Grid;
 use crate::learn::Subset;
 use crate::learn::matrix::is_constant;
-use crate::learn::stats::Scale;
+use crate::learn::stats::{Scale, extremes};
 
 /// No training row lies further than this from the origin of an input.
 ///
@@ -37,7 +37,7 @@ impl Scaling {
         Self::within(values, extremes(values))
     }
 
-    fn within(values: &[f64], (lowest, highest): (f64, f64)) -> Self {
+    fn within(values: &[f64], [lowest, highest]: [f64; 2]) -> Self {
         const EXPONENT_BITS: u64 = 0x7ff << 52;
         let magnitude = highest.max(-lowest);
         if (1e-100..1e100).contains(&magnitude) {
@@ -52,8 +52,8 @@ impl Scaling {
 
     /// The scaling of a feature, and the number of rows that it makes zero.
     fn of_input(values: &[f64]) -> (Self, usize) {
-        let (lowest, highest) = extremes(values);
-        let Self { unit, scale } = Self::within(values, (lowest, highest));
+        let [lowest, highest] = extremes(values);
+        let Self { unit, scale } = Self::within(values, [lowest, highest]);
         let zeros = values.iter().filter(|&&value| value == lowest).count();
         let (lowest, highest) = (lowest / unit, highest / unit);
         let is_sparse = zeros > 1 && zeros as f64 >= SPARSE_SHARE * values.len() as f64;
@@ -75,20 +75,6 @@ impl Scaling {
     pub fn restore(self, score: f32) -> f64 {
         self.scale.restore(f64::from(score)) * self.unit
     }
-}
-
-/// The lowest and the highest value, found in eight interleaved runs that become vector lanes.
-fn extremes(values: &[f64]) -> (f64, f64) {
-    let (blocks, rest) = values.as_chunks::<8>();
-    let (mut lows, mut highs) = ([f64::INFINITY; 8], [f64::NEG_INFINITY; 8]);
-    for block in blocks {
-        for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(block) {
-            *low = if value < *low { value } else { *low };
-            *high = if value > *high { value } else { *high };
-        }
-    }
-    let lowest = lows.iter().chain(rest).copied().fold(f64::INFINITY, f64::min);
-    (lowest, highs.iter().chain(rest).copied().fold(f64::NEG_INFINITY, f64::max))
 }
 
 /// The columns that the network reads, each with its scaling. The sparsest come last, so that rows end in zeros.
