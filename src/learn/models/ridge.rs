@@ -58,7 +58,7 @@ impl Regressor for Ridge {
         _: Seed,
         _: &dyn Progress,
     ) -> Result<Self, LearnError> {
-        require_rows("ridge regression", features, target)?;
+        require_rows("ridge regression", features.rows(), target)?;
         let (columns, target_mean) = (features.varying_columns(), mean(target));
         if columns.is_empty() || is_constant(target) {
             return Ok(Self { penalty: None, target_mean, terms: Vec::new() });

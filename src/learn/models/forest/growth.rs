@@ -4,23 +4,13 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::levels::levels;
 use super::split::{Cut, Sample, Splitter};
 use super::tree::{Node, Tree};
-use super::{ForestParams, blend, ranks};
+use super::{ForestParams, blend};
+use crate::learn::models::threshold_between;
 use crate::learn::random::Rng;
 use crate::learn::{Matrix, simd};
-
-/// Draws `rows` rows with replacement, and returns how often each was drawn.
-pub fn bootstrap(rows: usize, rng: &mut Rng) -> Vec<u32> {
-    let mut draws = vec![0; rows];
-    (0..rows).for_each(|_| draws[rng.u32(..rows as u32) as usize] += 1);
-    draws
-}
-
-pub fn threshold_between(below: f64, above: f64) -> f64 {
-    // The midpoint of adjacent floats can round up to the one that must go right.
-    Some(below.midpoint(above)).filter(|&middle| middle < above).unwrap_or(below)
-}
 
 fn pick<T: Copy>(values: &[T], rows: &[usize]) -> Vec<T> {
     rows.iter().map(|&row| values[row]).collect()
@@ -56,7 +46,7 @@ struct Bud {
 impl<'a> TrainingSet<'a> {
     /// `ranks` are those of all the matrix's rows, and `target` has a label for each of `rows`.
     pub fn new(matrix: &Matrix<'a>, ranks: &[Vec<u32>], rows: &[u32], target: &[f64]) -> Self {
-        let levels = ranks::levels(target);
+        let levels = levels(target);
         let mut places: Vec<usize> = (0..target.len()).collect();
         places.sort_by_key(|&place| levels[place] as i64);
         let origins: Vec<usize> = places.iter().map(|&place| rows[place] as usize).collect();

@@ -1,8 +1,8 @@
 //! A random forest (Breiman 2001), grown as scikit-learn's `RandomForestRegressor` grows it.
 
-pub(super) mod growth;
+mod growth;
+mod levels;
 mod params;
-pub(super) mod ranks;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -11,7 +11,7 @@ mod tree;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Regressor;
+use super::{Regressor, bootstrap, ranks, require_rows};
 use crate::learn::matrix::is_constant;
 use crate::learn::sharing::{Sharing, Unshared};
 use crate::learn::{LearnError, Matrix, Progress, Seed, stats};
@@ -36,7 +36,7 @@ impl Forest {
 
     /// Fits on some `rows`, whose labels are `target`. Folds on the same features share one ranking of
     /// each column. Splits follow from the order of the training rows alone, so other rows change nothing.
-    pub fn fit_rows(
+    pub(crate) fn fit_rows(
         params: &ForestParams,
         features: &Matrix,
         rows: &[u32],
@@ -45,15 +45,7 @@ impl Forest {
         progress: &dyn Progress,
         sharing: &dyn Sharing,
     ) -> Result<Self, LearnError> {
-        if target.is_empty() {
-            let purpose = "a random forest".into();
-            return Err(LearnError::TooFewRows {
-                purpose,
-                needed: 1,
-                rows: 0,
-                remedy: "give it more molecules",
-            });
-        }
+        require_rows("a random forest", rows.len(), target)?;
         let count = params.trees.max(1) as u64;
         progress.begin(count, "trees");
         let mut importance = vec![0.0; features.width()];
@@ -67,7 +59,7 @@ impl Forest {
         };
         let grow = |index| {
             let mut rng = seed.child(index).rng();
-            let grown = set.grow(params, &growth::bootstrap(target.len(), &mut rng), rng);
+            let grown = set.grow(params, &bootstrap(target.len(), &mut rng), rng);
             progress.advance(1);
             grown
         };
@@ -91,7 +83,7 @@ impl Regressor for Forest {
         seed: Seed,
         progress: &dyn Progress,
     ) -> Result<Self, LearnError> {
-        let rows: Vec<u32> = (0..target.len() as u32).collect();
+        let rows: Vec<u32> = (0..features.rows() as u32).collect();
         Self::fit_rows(params, features, &rows, target, seed, progress, &Unshared)
     }
 

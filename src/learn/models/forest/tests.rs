@@ -44,7 +44,7 @@ fn moments(rows: &[usize], draws: &[u32], target: &[f64]) -> (f64, f64) {
 fn check_tree(rows: usize, min_leaf: usize, seed: u64) {
     let mut rng = Seed::new(seed).rng();
     let (columns, target) = problem(rows, 4, &mut rng);
-    let draws = growth::bootstrap(rows, &mut rng);
+    let draws = bootstrap(rows, &mut rng);
     let set = all_rows(&Matrix::from_columns(&columns), &target);
     let (Tree(nodes), mut gains) =
         set.grow(&ForestParams { min_leaf, ..all_features() }, &draws, rng);

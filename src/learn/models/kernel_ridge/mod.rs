@@ -70,7 +70,7 @@ impl Regressor for KernelRidge {
         _: Seed,
         _: &dyn Progress,
     ) -> Result<Self, LearnError> {
-        require_rows("kernel ridge regression", features, target)?;
+        require_rows("kernel ridge regression", features.rows(), target)?;
         let distances = all_pairs(features, params.kernel);
         let rows: Vec<u32> = (0..target.len() as u32).collect();
         let (setting, weights) =

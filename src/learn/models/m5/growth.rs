@@ -4,7 +4,7 @@ use super::M5Params;
 use super::linear::Linear;
 use super::split::{Cut, Group, Moments};
 use super::tree::{Leaf, Tree};
-use crate::learn::models::forest::growth::threshold_between;
+use crate::learn::models::threshold_between;
 use crate::learn::models::white_box::columns::{Data, extremes, out_of_range};
 use crate::learn::models::white_box::formula::{Factor, Formula, Shape, Term};
 use crate::learn::models::white_box::least_squares::clearly_above;

@@ -23,8 +23,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Regressor;
-use super::forest::growth::bootstrap;
+use super::{Regressor, bootstrap};
 use crate::learn::models::white_box::columns::Data;
 use crate::learn::models::white_box::formula::quoted;
 use crate::learn::{LearnError, Matrix, Progress, Seed, stats};

@@ -20,8 +20,8 @@ use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Regressor;
 use super::ridge::{Ridge, RidgeParams};
+use super::{Regressor, require_rows};
 use crate::learn::matrix::is_constant;
 use crate::learn::{LearnError, Matrix, Progress, Seed, Subset, simd};
 use network::Network;
@@ -62,17 +62,14 @@ impl Mlp {
     }
 
     /// A network for each of `seeds`, all from one scaled copy of the rows.
-    pub fn fit_each(
+    pub(crate) fn fit_each(
         params: &MlpParams,
         features: &Subset,
         target: &[f64],
         seeds: &[Seed],
         progress: &dyn Progress,
     ) -> Result<Vec<Self>, LearnError> {
-        if target.is_empty() {
-            let (purpose, remedy) = ("a neural network".into(), "give it more molecules");
-            return Err(LearnError::TooFewRows { purpose, needed: 1, rows: 0, remedy });
-        }
+        require_rows("a neural network", features.rows(), target)?;
         progress.begin((params.epochs * seeds.len()) as u64, "epochs");
         let mut target = target.to_vec();
         let linear = params.linear.then(|| subtract_linear(features, &mut target)).transpose()?;

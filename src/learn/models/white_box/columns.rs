@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::learn::matrix::is_constant;
-use crate::learn::models::forest::ranks::ranks;
+use crate::learn::models::ranks::ranks;
 use crate::learn::models::require_rows;
 use crate::learn::{LearnError, Matrix};
 
@@ -99,7 +99,7 @@ impl<'a> Data<'a> {
         features: &Matrix<'a>,
         target: &[f64],
     ) -> Result<Option<Self>, LearnError> {
-        require_rows(model, features, target)?;
+        require_rows(model, features.rows(), target)?;
         let varying = features.varying_columns();
         if varying.is_empty() || is_constant(target) {
             return Ok(None);
