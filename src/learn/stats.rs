@@ -1,5 +1,7 @@
 //! Moments and error measures.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::matrix::is_constant;
@@ -31,6 +33,29 @@ pub(crate) fn extremes(values: &[f64]) -> [f64; 2] {
     [lowest, highs.iter().chain(rest).copied().fold(f64::NEG_INFINITY, f64::max)]
 }
 
+/// A power of two in which values with these extremes have squares that neither overflow nor
+/// underflow. It is 1 for ordinary values.
+pub(crate) fn safe_unit([lowest, highest]: [f64; 2]) -> f64 {
+    const EXPONENT_BITS: u64 = 0x7ff << 52;
+    let magnitude = highest.max(-lowest);
+    if (1e-100..1e100).contains(&magnitude) || !magnitude.is_finite() {
+        return 1.0;
+    }
+    f64::from_bits(magnitude.to_bits() & EXPONENT_BITS).max(f64::MIN_POSITIVE)
+}
+
+/// `values` over `unit`, without a copy if that is 1.
+pub(crate) fn in_unit(values: &[f64], unit: f64) -> Cow<'_, [f64]> {
+    if unit == 1.0 { values.into() } else { values.iter().map(|value| value / unit).collect() }
+}
+
+/// The values in their [`safe_unit`], and that unit.
+fn in_safe_unit(values: &[f64]) -> (Cow<'_, [f64]>, f64) {
+    let unit = safe_unit(extremes(values));
+    (in_unit(values, unit), unit)
+}
+
+/// The arithmetic mean; NaN if there are no values.
 pub fn mean(values: &[f64]) -> f64 {
     // Summing offsets from one value keeps the digits of data that lies far from zero.
     let origin = values.first().copied().unwrap_or(0.0);
@@ -82,6 +107,12 @@ pub fn sample_variance(values: &[f64]) -> f64 {
     squared_deviations(values, mean(values)) / (values.len() as f64 - 1.0)
 }
 
+/// The standard deviation with n - 1, even where the variance is too large or too small to hold.
+pub(crate) fn sample_deviation(values: &[f64]) -> f64 {
+    let (values, unit) = in_safe_unit(values);
+    sample_variance(&values).sqrt() * unit
+}
+
 /// The mean and population standard deviation that turn values into z-scores.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scale {
@@ -91,14 +122,26 @@ pub struct Scale {
 }
 
 impl Scale {
+    /// The scale of finite values of any magnitude.
     pub fn of(values: &[f64]) -> Self {
+        /// Below this deviation, squares may have lost digits to underflow.
+        const SMALLEST: f64 = 1e-140;
+        if is_constant(values) {
+            return Self { mean: mean(values), deviation: 0.0 };
+        }
+        // Trying first spares ordinary values a pass for their extremes.
+        let scale = Self::from_squares(values);
+        if (SMALLEST..f64::INFINITY).contains(&scale.deviation) {
+            return scale;
+        }
+        let (values, unit) = in_safe_unit(values);
+        let Self { mean, deviation } = Self::from_squares(&values);
+        Self { mean: mean * unit, deviation: deviation * unit }
+    }
+
+    fn from_squares(values: &[f64]) -> Self {
         let mean = mean(values);
-        let deviation = if is_constant(values) {
-            0.0
-        } else {
-            (squared_deviations(values, mean) / values.len() as f64).sqrt()
-        };
-        Self { mean, deviation }
+        Self { mean, deviation: (squared_deviations(values, mean) / values.len() as f64).sqrt() }
     }
 
     /// The z-score, which is zero where the fitted values were constant.
@@ -123,20 +166,27 @@ pub struct Scores {
 }
 
 impl Scores {
+    /// Compares the two row by row. They may be of any magnitude.
     pub fn of(observed: &[f64], predicted: &[f64]) -> Self {
-        let average = |term: &dyn Fn(f64, f64) -> f64| {
-            let terms = observed.iter().zip(predicted).map(|(&o, &p)| term(o, p));
-            terms.sum::<f64>() / observed.len() as f64
+        let errors: Vec<f64> = observed.iter().zip(predicted).map(|(o, p)| o - p).collect();
+        let (errors, unit) = in_safe_unit(&errors);
+        let average = |term: fn(f64) -> f64| {
+            errors.iter().copied().map(term).sum::<f64>() / observed.len() as f64
         };
-        let (left, right) = (Scale::of(observed), Scale::of(predicted));
-        let covariance = average(&|o, p| (o - left.mean) * (p - right.mean));
-        let spread = left.deviation * right.deviation;
         Self {
-            mae: average(&|o, p| (o - p).abs()),
-            rmse: average(&|o, p| (o - p) * (o - p)).sqrt(),
-            r: if spread > 0.0 { (covariance / spread).clamp(-1.0, 1.0) } else { f64::NAN },
+            mae: average(f64::abs) * unit,
+            rmse: average(|error| error * error).sqrt() * unit,
+            r: correlation(&in_safe_unit(observed).0, &in_safe_unit(predicted).0),
         }
     }
+}
+
+fn correlation(xs: &[f64], ys: &[f64]) -> f64 {
+    let (left, right) = (Scale::of(xs), Scale::of(ys));
+    let products = xs.iter().zip(ys).map(|(x, y)| (x - left.mean) * (y - right.mean));
+    let covariance = products.sum::<f64>() / xs.len() as f64;
+    let spread = left.deviation * right.deviation;
+    if spread > 0.0 { (covariance / spread).clamp(-1.0, 1.0) } else { f64::NAN }
 }
 
 #[cfg(test)]
@@ -148,6 +198,24 @@ mod tests {
         let values: Vec<f64> = (0..101).map(|i| 1e15 + f64::from(i)).collect();
         assert_eq!(mean(&values), 1e15 + 50.0);
         assert_eq!(sample_variance(&values), 101.0 * 102.0 / 12.0);
+    }
+
+    #[test]
+    fn a_power_of_two_scales_moments_and_scores_exactly() {
+        let (observed, predicted) = ([1.0, -2.5, 3.1, 0.7], [1.2, -3.0, 2.0, 0.7]);
+        let (scale, scores) = (Scale::of(&observed), Scores::of(&observed, &predicted));
+        for unit in [-900, -530, -400, 400, 530, 1022].map(|power| 2f64.powi(power)) {
+            let [left, right] = [observed, predicted].map(|side| side.map(|value| value * unit));
+            assert_eq!(
+                Scale::of(&left),
+                Scale { mean: scale.mean * unit, deviation: scale.deviation * unit }
+            );
+            assert_eq!(
+                Scores::of(&left, &right),
+                Scores { mae: scores.mae * unit, rmse: scores.rmse * unit, r: scores.r }
+            );
+            assert_eq!(sample_deviation(&left), sample_deviation(&observed) * unit);
+        }
     }
 
     #[test]

@@ -22,7 +22,7 @@ impl Kind for Zscore {
 
 impl Stage for Zscore {
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn reads(&self) -> Reads {
@@ -55,9 +55,12 @@ impl Learner for Zscore {
             .enumerate()
             .map(|(column, scale)| scale.ok_or_else(|| input.unusable_feature(column)));
         let scales = scales.collect::<Result<Vec<Scale>, _>>()?;
-        if let Some(column) = scales.iter().position(|scale| !scale.deviation.is_finite()) {
+        // No value lies further from the mean than this many deviations.
+        let reach = (input.rows() as f64).sqrt();
+        if let Some(column) = scales.iter().position(|scale| !(reach * scale.deviation).is_finite())
+        {
             let cause = format!(
-                "the feature `{}` is too large for its variance to be a number",
+                "the feature `{}` is too large for its distances from the mean to be numbers",
                 input.feature_name(column)
             );
             return Err(StageError::data(cause, "give it in a larger unit"));

@@ -5,7 +5,9 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
-use crate::study::{CHAIN, NOTHING, Study, measurements, numbers, to_csv};
+use crate::study::{
+    CHAIN, NOTHING, Study, assert_close, below_features, measurements, numbers, to_csv,
+};
 
 impl Study {
     fn stdout(&self, args: &[&str]) -> String {
@@ -174,6 +176,23 @@ fn tuning_chooses_within_each_folds_training_rows() {
     study.try_run(&drawn[..1]).refused(2, &["trials = 20"]);
     study.try_run(&["selected.population={tune=[4,6]}"]).refused(2, &["sweep this one"]);
     study.try_run(&["model.penalty={tune=[1,-1]}"]).refused(2, &["more than 0"]);
+}
+
+#[test]
+fn scores_do_not_depend_on_the_magnitude_of_the_data() {
+    let stages = "[stages.scaled]\nkind = 'zscore'\ninput = 'features'\n\
+                  [stages.model]\nkind = 'cv-train'\ninput = 'scaled'\nmethod = 'ridge'\nfolds = 3";
+    let study = Study::new(&below_features(&["a", "b"], stages));
+    let scores = |unit: f64| {
+        let rows: Vec<_> = measurements(90).iter().map(|row| row.map(|cell| cell * unit)).collect();
+        let outcome = study.write("data.csv", to_csv(&rows)).run(&[]);
+        let metric = |name| outcome.metric("model", name);
+        [metric("mae_z"), metric("rmse_z"), metric("r"), metric("rmse_sd") / unit]
+    };
+    let expected = scores(1.0);
+    for unit in [1e160, 1e-170] {
+        assert_close(&scores(unit), &expected, 1e-9);
+    }
 }
 
 #[test]

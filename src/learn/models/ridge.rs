@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Regressor, evenly_spread, require_rows};
 use crate::learn::linalg::{add_gram, centred, product, scatter_matrix, solve, symmetric_eigen};
 use crate::learn::matrix::is_constant;
-use crate::learn::stats::mean;
+use crate::learn::stats::{extremes, mean, safe_unit};
 use crate::learn::{LearnError, Matrix, Progress, Seed};
 
 /// The largest eigenproblem that is solved to choose the penalty; beyond it a sample of rows chooses.
@@ -181,13 +181,14 @@ impl<'a> Problem<'a> {
     }
 
     /// The sum of squared leave-one-out errors for each column of `inverses`, in closed form: a
-    /// row's residual over one less its leverage.
+    /// row's residual over one less its leverage. They are in a unit that keeps them finite.
     fn leave_one_out_errors(&self, vectors: MatRef<f64>, inverses: MatRef<f64>) -> Vec<f64> {
         let (rows, right) = (self.target.len(), self.right_side());
         let along = vectors.transpose() * faer::ColRef::from_slice(&right);
         let weights = Mat::from_fn(inverses.nrows(), inverses.ncols(), |axis, index| {
             along[axis] * inverses[(axis, index)]
         });
+        let per_unit = safe_unit(extremes(&self.target)).recip();
         let chunk_errors = |start: usize| -> Vec<f64> {
             let chunk = start..rows.min(start + CHUNK);
             let scores = match self.is_wide() {
@@ -209,7 +210,9 @@ impl<'a> Problem<'a> {
                 }
             };
             (0..inverses.ncols())
-                .map(|index| (0..chunk.len()).map(|row| error(row, index).powi(2)).sum())
+                .map(|index| {
+                    (0..chunk.len()).map(|row| (error(row, index) * per_unit).powi(2)).sum()
+                })
                 .collect()
         };
         let chunks: Vec<Vec<f64>> =

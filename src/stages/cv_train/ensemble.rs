@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::methods::{Examples, Method, Trained};
 use crate::learn::models::mlp::Mlp;
-use crate::learn::stats::{mean, sample_variance};
+use crate::learn::stats::{mean, sample_deviation};
 use crate::learn::{Matrix, Seed, Silent};
 use crate::stages::contract::{Prediction, StageError};
 
@@ -58,7 +58,7 @@ impl Ensemble {
         }
         let of_row = |row: usize| {
             let values: Vec<f64> = each.iter().map(|member| member[row]).collect();
-            (mean(&values), sample_variance(&values).sqrt())
+            (mean(&values), sample_deviation(&values))
         };
         let (values, spread) = (0..features.rows()).map(of_row).unzip();
         Prediction { values, spread: Some(spread) }

@@ -111,7 +111,7 @@ impl CvTrain {
 impl Stage for CvTrain {
     /// It covers `chem::identity` too, which decides the folds.
     fn version(&self) -> u32 {
-        crate::chem::with_perception(3)
+        crate::chem::with_perception(4)
     }
 
     fn reads(&self) -> Reads {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use arrow_array::cast::AsArray;
 
-use crate::learn::stats::{Scale, Scores, sample_variance};
+use crate::learn::stats::{Scale, Scores, sample_deviation};
 use crate::stages::contract::{FoldResult, Output, Property, Report, RowFault, StageError, View};
 use crate::table::{self, RecordBatch, batch, counts, float_values, floats, named_columns, texts};
 
@@ -29,7 +29,7 @@ pub fn pool(
         .map(|(labels, result)| Scores::of(labels, &result.prediction.values))
         .collect();
     let spread = |score: fn(&Scores) -> f64| {
-        sample_variance(&by_fold.iter().map(score).collect::<Vec<_>>()).sqrt()
+        sample_deviation(&by_fold.iter().map(score).collect::<Vec<_>>())
     };
     let (pooled, deviation) = (Scores::of(&observed, &predicted), Scale::of(&observed).deviation);
     let mut report = Report::default()

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::grid::Grid;
 use crate::learn::Subset;
 use crate::learn::matrix::is_constant;
-use crate::learn::stats::{Scale, extremes};
+use crate::learn::stats::{Scale, extremes, in_unit, safe_unit};
 
 /// No training row lies further than this from the origin of an input.
 ///
@@ -37,17 +37,9 @@ impl Scaling {
         Self::within(values, extremes(values))
     }
 
-    fn within(values: &[f64], [lowest, highest]: [f64; 2]) -> Self {
-        const EXPONENT_BITS: u64 = 0x7ff << 52;
-        let magnitude = highest.max(-lowest);
-        if (1e-100..1e100).contains(&magnitude) {
-            return Self { unit: 1.0, scale: Scale::of(values) };
-        }
-        let unit = f64::from_bits(magnitude.to_bits() & EXPONENT_BITS).max(f64::MIN_POSITIVE);
-        Self {
-            unit,
-            scale: Scale::of(&values.iter().map(|value| value / unit).collect::<Vec<_>>()),
-        }
+    fn within(values: &[f64], extremes: [f64; 2]) -> Self {
+        let unit = safe_unit(extremes);
+        Self { unit, scale: Scale::of(&in_unit(values, unit)) }
     }
 
     /// The scaling of a feature, and the number of rows that it makes zero.
