@@ -242,6 +242,9 @@ impl Reader<'_> {
                 "it needs an `input`: the name of another stage, or a list of them",
             );
         }
+        if kind.tunes {
+            self.check_trials(stage);
+        }
         if methods.is_empty() {
             return self.check_parameters(stage, written, kind, None);
         }
@@ -274,6 +277,22 @@ impl Reader<'_> {
                 .parameters_for(None)
                 .filter(|setting| shared.get(&setting.key).is_some())
                 .for_each(|setting| self.check_parameter(setting, kind, None));
+        }
+    }
+
+    /// A `trials` that all methods share is of use if any of them tunes.
+    fn check_trials(&mut self, stage: &StageSpec) {
+        for (owner, trials) in stage.parameters.iter().filter(|(_, own)| own.key == "trials") {
+            let is_used = match owner {
+                Some(_) => stage.parameters_for(*owner).any(|other| other.tuning.is_some()),
+                None => stage.parameters.iter().any(|(_, other)| other.tuning.is_some()),
+            };
+            if !is_used {
+                self.report(
+                    trials.key_span,
+                    "`trials` is given, but nothing is tuned; remove it, or write a parameter as { tune = [...] }",
+                );
+            }
         }
     }
 

@@ -179,6 +179,19 @@ fn tuning_chooses_within_each_folds_training_rows() {
 }
 
 #[test]
+fn trials_need_something_to_tune() {
+    let study = Study::new(&CHAIN.replace("epochs = 5", "mlp.epochs = 5"));
+    study.try_run(&["model.trials=2"]).refused(2, &["nothing is tuned"]);
+    let swept = |trials| {
+        let method = "model.method={sweep=['mlp','ridge']}";
+        study.try_run(&[method, "model.ridge.penalty={tune=[0.1,1,10]}", trials])
+    };
+    swept("model.mlp.trials=2").refused(2, &["nothing is tuned"]);
+    swept("model.trials=2").succeeded();
+    assert_eq!(swept("model.trials=1").succeeded().nodes_of("model")[1]["status"], "ran");
+}
+
+#[test]
 fn scores_do_not_depend_on_the_magnitude_of_the_data() {
     let stages = "[stages.scaled]\nkind = 'zscore'\ninput = 'features'\n\
                   [stages.model]\nkind = 'cv-train'\ninput = 'scaled'\nmethod = 'ridge'\nfolds = 3";

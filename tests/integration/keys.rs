@@ -132,6 +132,8 @@ fn walk(kind: &KindEntry, method: &Value) {
     let mut sets: Vec<String> = keys(kind.schema())
         .chain(keys(method))
         .filter(|key| !is_address(key))
+        // It is refused unless something is tuned, so `experiments.rs` changes it.
+        .filter(|key| *key != "trials")
         .map(changed)
         .collect();
     sets.extend(probe.seed.map(|_| "probe.seed=9".into()));
