@@ -25,22 +25,27 @@ impl<'a> Matrix<'a> {
         Self::new(rows, columns.iter().map(Vec::as_slice).collect())
     }
 
+    /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows
     }
 
+    /// The number of columns.
     pub fn width(&self) -> usize {
         self.columns.len()
     }
 
+    /// The values of one column, a row each.
     pub fn column(&self, index: usize) -> &'a [f64] {
         self.columns[index]
     }
 
+    /// All columns, in order.
     pub fn columns(&self) -> &[&'a [f64]] {
         &self.columns
     }
 
+    /// The matrix of these columns, in the order given.
     pub fn select(&self, columns: impl IntoIterator<Item = usize>) -> Self {
         let columns = columns.into_iter().map(|i| self.columns[i]).collect();
         Self { rows: self.rows, columns }
@@ -83,10 +88,12 @@ impl<'a> Subset<'a> {
         Self { map, ..self }
     }
 
+    /// The number of rows that it shows.
     pub fn rows(&self) -> usize {
         self.rows.map_or(self.matrix.rows, <[u32]>::len)
     }
 
+    /// The number of columns.
     pub fn width(&self) -> usize {
         self.matrix.width()
     }

@@ -16,7 +16,7 @@ pub(crate) mod matrix;
 pub mod models;
 pub mod neighbors;
 mod progress;
-pub(crate) mod pruning;
+pub mod pruning;
 pub mod random;
 pub mod sharing;
 pub(crate) mod simd;

@@ -116,6 +116,7 @@ pub(crate) fn sample_deviation(values: &[f64]) -> f64 {
 /// The mean and population standard deviation that turn values into z-scores.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scale {
+    /// The value whose z-score is zero.
     pub mean: f64,
     /// Exactly zero for constant values.
     pub deviation: f64,
@@ -150,6 +151,7 @@ impl Scale {
         if self.deviation == 0.0 { 0.0 } else { (value - self.mean) / self.deviation }
     }
 
+    /// The value that has this z-score.
     #[inline]
     pub fn restore(self, score: f64) -> f64 {
         self.mean + score * self.deviation
@@ -159,7 +161,9 @@ impl Scale {
 /// How well predictions match observations.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scores {
+    /// The mean absolute error.
     pub mae: f64,
+    /// The root of the mean squared error.
     pub rmse: f64,
     /// Pearson's correlation; NaN when either side is constant.
     pub r: f64,

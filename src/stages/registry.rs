@@ -13,10 +13,15 @@ type Built = (Box<dyn Stage>, Value);
 
 /// A registered [`Kind`]: its constants, and the means to build it from parameters.
 pub struct KindEntry {
+    /// [`Kind::NAME`].
     pub name: &'static str,
+    /// [`Kind::TAKES_INPUT`].
     pub takes_input: bool,
+    /// [`Kind::TAKES_TARGET`].
     pub takes_target: bool,
+    /// [`Kind::LINKS`].
     pub links: &'static [Link],
+    /// [`Kind::TUNES`].
     pub tunes: bool,
     schema: OnceLock<Value>,
     make_schema: fn() -> Value,
@@ -44,6 +49,7 @@ pub struct Registry {
 }
 
 impl Registry {
+    /// A registry with no kinds.
     pub fn empty() -> Self {
         Self { kinds: Vec::new() }
     }
@@ -64,10 +70,12 @@ impl Registry {
         self
     }
 
+    /// Every kind, in the order in which they were added.
     pub fn kinds(&self) -> &[KindEntry] {
         &self.kinds
     }
 
+    /// The kind of this name.
     pub fn get(&self, name: &str) -> Option<&KindEntry> {
         self.kinds.iter().find(|kind| kind.name == name)
     }

@@ -20,6 +20,7 @@ const PERFECT: f64 = 1.0 - 1e-12;
 /// The rows that are scaled and multiplied at a time.
 const CHUNK: usize = 2048;
 
+/// The limits beyond which a feature is dropped.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct PruneParams {
@@ -34,10 +35,32 @@ pub struct PruneParams {
 /// What becomes of a feature. Infinite values count as missing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verdict {
-    Kept { median: f64, range: [f64; 2], missing: usize },
-    Missing { rows: usize },
-    Constant { value: f64 },
-    Correlated { with: usize, r: f64 },
+    /// It is of use.
+    Kept {
+        /// The median of the values that are present, which stands in for the others.
+        median: f64,
+        /// The lowest and the highest value.
+        range: [f64; 2],
+        /// The number of rows without a value.
+        missing: usize,
+    },
+    /// It lacks too many values.
+    Missing {
+        /// The number of rows without a value.
+        rows: usize,
+    },
+    /// Its values differ by rounding at most.
+    Constant {
+        /// The first of them.
+        value: f64,
+    },
+    /// It follows an earlier kept feature too closely.
+    Correlated {
+        /// The column of that feature.
+        with: usize,
+        /// Pearson's correlation between the two.
+        r: f64,
+    },
 }
 
 /// A verdict for each column.
@@ -49,7 +72,7 @@ pub fn prune(params: &PruneParams, features: &Subset) -> Vec<Verdict> {
     verdicts
 }
 
-pub fn count_missing(values: &[f64]) -> usize {
+pub(crate) fn count_missing(values: &[f64]) -> usize {
     if is_finite(values) { 0 } else { values.iter().filter(|value| !value.is_finite()).count() }
 }
 

@@ -5,19 +5,34 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
+/// Where some files are, as a stage declares them in its `reads`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Files {
-    /// A file, a pattern, or a folder. Of a folder only the files that match `members` are read.
-    Local { path: PathBuf, members: Vec<String> },
-    /// Fetched once, and kept in the cache. `local_key` is the parameter that takes a copy instead.
-    Remote { url: String, checksum: Option<String>, local_key: &'static str },
+    /// On this machine.
+    Local {
+        /// A file, a pattern, or a folder.
+        path: PathBuf,
+        /// Of a folder, only the files that match these patterns are read.
+        members: Vec<String>,
+    },
+    /// Fetched once, and kept in the cache.
+    Remote {
+        /// Where it is fetched from.
+        url: String,
+        /// What the download is checked against.
+        checksum: Option<String>,
+        /// The parameter that takes a copy instead.
+        local_key: &'static str,
+    },
 }
 
 impl Files {
+    /// A local path, with no `members`.
     pub fn at(path: &Path) -> Self {
         Self::Local { path: path.into(), members: Vec::new() }
     }
 
+    /// The path, if they are local.
     pub fn path(&self) -> Option<&Path> {
         if let Self::Local { path, .. } = self { Some(path) } else { None }
     }
@@ -35,6 +50,7 @@ impl fmt::Display for Files {
 /// Exactly the bytes on which the node is keyed.
 #[derive(Clone)]
 pub enum Contents {
+    /// A single file.
     File(Bytes),
     /// Each file with its name within the folder.
     Folder(Vec<(String, Bytes)>),

@@ -14,6 +14,7 @@ use crate::learn::{Progress, Silent};
 /// What the engine lends a running stage. It may change the time taken, never the result.
 /// The defaults lend nothing.
 pub trait Host: Sync {
+    /// Where the stage says how far it is.
     fn progress(&self) -> &dyn Progress {
         &Silent
     }
@@ -38,6 +39,7 @@ pub trait Host: Sync {
         None
     }
 
+    /// Replaces what [`Host::scratch`] gives to later nodes.
     fn save_scratch(&self, _bytes: &[u8]) {}
 }
 
@@ -48,8 +50,10 @@ impl Host for Silent {}
 /// Besides sharing values in memory, it stores them for later runs of the same kind of stage. It may
 /// forget any, so it changes the time and never the result.
 pub trait Derived: Sharing {
+    /// The bytes stored under this name, if they are still there.
     fn read(&self, name: &str) -> Option<Vec<u8>>;
 
+    /// Stores bytes under this name.
     fn write(&self, name: &str, bytes: &[u8]);
 }
 
@@ -76,6 +80,7 @@ impl dyn Derived + '_ {
         postcard::from_bytes(&self.read(name)?).ok()
     }
 
+    /// Keeps a value for later runs, which find it with `stored`.
     pub fn store(&self, name: &str, value: &impl Serialize) {
         self.write(name, &encode_state(value));
     }

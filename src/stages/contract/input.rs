@@ -30,6 +30,7 @@ pub struct Input<'a> {
     pub(crate) target: Option<&'a str>,
     pub(crate) seed: Option<Seed>,
     pub(crate) files: Vec<Contents>,
+    /// What the engine lends the stage.
     pub host: &'a dyn Host,
 }
 
@@ -53,10 +54,12 @@ impl Input<'_> {
         }
     }
 
+    /// The number of molecules; for a learner in a fold, of training rows.
     pub fn rows(&self) -> usize {
         self.rows
     }
 
+    /// Each molecule's id.
     pub fn ids(&self) -> &StringArray {
         self.ids.as_ref().expect("ids are declared in `reads`").as_string()
     }
@@ -71,10 +74,12 @@ impl Input<'_> {
         self.features.is_some()
     }
 
+    /// The structures of all rows.
     pub fn structures(&self) -> &Structures {
         self.structures.as_ref().expect("structures are declared in `reads`")
     }
 
+    /// The structure of one row.
     pub fn molecule(&self, row: usize) -> Molecule<'_> {
         self.structures().molecule(row)
     }
@@ -120,10 +125,12 @@ impl Input<'_> {
         Features::new(subset.rows(), self.feature_names().zip(subset.to_columns()))
     }
 
+    /// The name of the feature in this column.
     pub fn feature_name(&self, column: usize) -> &str {
         self.all_features().name(column)
     }
 
+    /// The names of the features, in the order of their columns.
     pub fn feature_names(&self) -> impl Iterator<Item = &str> {
         self.all_features().names()
     }
@@ -141,6 +148,7 @@ impl Input<'_> {
         column.map_or(Ok(()), |column| Err(self.unusable_feature(column)))
     }
 
+    /// The edges of the graph above, as in [`View::edges`](super::View::edges).
     pub fn edges(&self) -> &RecordBatch {
         self.edges.as_ref().expect("a graph is declared in `reads`")
     }
@@ -226,6 +234,7 @@ impl Input<'_> {
         }
     }
 
+    /// The name of the column that holds the labels.
     pub fn target_name(&self) -> &str {
         self.target.expect("the kind takes a target")
     }
@@ -241,6 +250,7 @@ impl Input<'_> {
         }
     }
 
+    /// The root of the stage's random streams.
     pub fn seed(&self) -> Seed {
         self.seed.expect("the seed is declared in `reads`")
     }

@@ -33,6 +33,7 @@ pub trait Kind: Stage + Serialize + DeserializeOwned + JsonSchema + 'static {
     const TAKES_INPUT: bool = true;
     /// Whether it has the key `target`, and so may call [`Input::target`].
     const TAKES_TARGET: bool = false;
+    /// Its parameters that name other stages.
     const LINKS: &'static [Link] = &[];
     /// Whether its methods' parameters may be `{ tune = ... }`. It is then given a table `tune` of them.
     const TUNES: bool = false;
@@ -49,7 +50,9 @@ pub trait Kind: Stage + Serialize + DeserializeOwned + JsonSchema + 'static {
 /// A parameter that names another stage, from which the engine borrows one property, matched by id.
 #[derive(Clone, Copy, Debug)]
 pub struct Link {
+    /// The name of the parameter.
     pub key: &'static str,
+    /// The property that is borrowed.
     pub property: &'static str,
     /// The kind that the other stage must be of.
     pub kind: &'static str,
@@ -67,6 +70,7 @@ impl Link {
 /// What a table holds besides molecules. Only a stage directly below can use it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Shape {
+    /// Nothing more.
     #[default]
     Molecules,
     /// Edges between them.
@@ -81,7 +85,9 @@ pub const EDGES: &str = "edges";
 /// A parameter that cannot be used; the message gives the cause and the remedy.
 #[derive(Debug)]
 pub struct BadParameter {
+    /// The parameter at which the error points.
     pub key: &'static str,
+    /// The cause, and then the remedy.
     pub message: String,
 }
 
@@ -134,6 +140,7 @@ pub trait Stage: Send + Sync {
 /// How large a stage's input is.
 #[derive(Clone, Copy, Debug)]
 pub struct Size {
+    /// The number of molecules.
     pub rows: usize,
     /// Zero unless it reads them.
     pub features: usize,
@@ -153,14 +160,21 @@ impl Size {
 /// All that a stage is keyed on. It is handed nothing else, so it cannot depend on anything else.
 #[derive(Clone, Debug, Default)]
 pub struct Reads {
+    /// What the stage directly above must give.
     pub shape: Shape,
+    /// Whether it calls [`Input::ids`].
     pub ids: bool,
+    /// Whether it needs the molecules' structures.
     pub structures: bool,
     /// Structures too, but an input without them will do.
     pub structures_if_any: bool,
+    /// Whether it needs the features.
     pub features: bool,
+    /// Features too, but an input without them will do.
     pub features_if_any: bool,
+    /// The properties that it needs, by name.
     pub properties: Vec<String>,
+    /// Whether it is handed every property.
     pub all_properties: bool,
     /// Properties too, if the stage directly above has made them.
     pub properties_if_new: &'static [&'static str],
@@ -168,6 +182,7 @@ pub struct Reads {
     pub columns: Vec<String>,
     /// Whether it draws random numbers.
     pub seed: bool,
+    /// The files whose contents [`Input::files`] gives, in this order.
     pub files: Vec<Files>,
     /// Parameters left out of the key of its scratch store.
     pub scratch_ignores: &'static [&'static str],
@@ -176,7 +191,9 @@ pub struct Reads {
 /// What a stage gives, as far as is known before it runs.
 #[derive(Clone, Debug, Default)]
 pub struct Gives {
+    /// What its table holds besides molecules.
     pub shape: Shape,
+    /// Where its features come from.
     pub features: FeatureFlow,
     /// Other tables of molecules, which later stages can take as input.
     pub views: &'static [&'static str],
@@ -211,14 +228,19 @@ pub enum FeatureFlow {
 
 /// How the engine runs a stage.
 pub enum Role<'a> {
+    /// Once, on all rows.
     Compute(&'a dyn Compute),
+    /// Once, a block of rows at a time.
     Stream(&'a dyn Stream),
+    /// Fitted and then applied, and again in each fold of a model below.
     Learn(&'a dyn Learner),
+    /// Once for each fold, and then pooled.
     Validate(&'a dyn Model),
 }
 
 /// A stage that runs once, on all rows.
 pub trait Compute {
+    /// Does all of the stage's work.
     fn run(&self, input: &Input) -> Result<Output, StageError>;
 }
 
@@ -232,11 +254,13 @@ pub trait Stream {
 pub struct Block {
     /// How many of the rows it keeps.
     pub rows: usize,
+    /// One for each feature, with a value for each kept row.
     pub columns: Vec<Vec<f64>>,
     /// What else the stage needs to know of them, in a form of its own.
     pub findings: Vec<u8>,
 }
 
+/// Computes the [`Block`] of a range of rows, on any thread.
 pub type MakeBlock<'a> = &'a (dyn Fn(Range<usize>) -> Result<Block, StageError> + Sync);
 
 /// Where a [`Stream`] puts its features.
@@ -318,6 +342,7 @@ pub trait Model: Sync {
     ) -> Result<Output, StageError>;
 }
 
+/// A fitted model, from features to predictions.
 pub type Predictor = Box<dyn Fn(&Matrix) -> Prediction + Send + Sync>;
 
 /// A model's work, as `moldag plan` counts it.
@@ -326,28 +351,35 @@ pub struct Outline {
     pub folds: Option<u32>,
     /// Equal for models that divide the same rows alike.
     pub dealing: String,
+    /// About how many models each fold trains.
     pub fits_a_fold: usize,
 }
 
 /// One division of the rows. It holds no label of a held-out row.
 pub struct Fold<'a> {
+    /// Which fold is held out, from 0.
     pub number: u32,
     /// The fold of every row.
     pub assignment: &'a [u32],
+    /// The rows to learn from.
     pub training: Vec<u32>,
+    /// The rows to predict.
     pub held_out: Vec<u32>,
     /// The labels of the training rows.
     pub target: Vec<f64>,
 }
 
+/// What one fold hands to [`Model::pool`].
 pub struct FoldResult {
     /// For the held-out rows.
     pub prediction: Prediction,
+    /// What there is to tell of this fold's fit.
     pub report: Report,
 }
 
 /// A value for each row, in the target's unit.
 pub struct Prediction {
+    /// The predictions; for an ensemble, the mean of its members.
     pub values: Vec<f64>,
     /// The standard deviation between the members of an ensemble.
     pub spread: Option<Vec<f64>>,

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::StageError;
 use crate::table::{ArrayRef, Features, RecordBatch, Structures};
 
+/// The result of a stage. The default passes its input on unchanged.
 #[derive(Default)]
 pub struct Output {
     /// How the stage's table differs from its input.
@@ -15,6 +16,7 @@ pub struct Output {
     pub views: Vec<(&'static str, View)>,
     /// What is needed to treat new molecules in the same way.
     pub state: Option<Vec<u8>>,
+    /// Its metrics, notes and tables for reading.
     pub report: Report,
 }
 
@@ -23,7 +25,9 @@ pub struct Output {
 pub struct View {
     /// The rows to keep; by default all.
     pub rows: Option<Vec<u32>>,
+    /// Replaces the ids.
     pub ids: Option<ArrayRef>,
+    /// Replaces the structures.
     pub structures: Option<Structures>,
     /// Replaces the features.
     pub features: Option<Features>,
@@ -33,13 +37,18 @@ pub struct View {
     pub edges: Option<RecordBatch>,
 }
 
+/// A column that is no feature, such as a label or a cluster number.
 pub struct Property {
+    /// The name by which later stages ask for it.
     pub name: String,
+    /// The unit of its values, if that is known.
     pub unit: Option<String>,
+    /// A value for each row.
     pub values: ArrayRef,
 }
 
 impl Property {
+    /// A property without a unit.
     pub fn new(name: &str, values: ArrayRef) -> Self {
         Self { name: name.into(), unit: None, values }
     }
@@ -48,9 +57,11 @@ impl Property {
 /// What a stage tells its user.
 #[derive(Default)]
 pub struct Report {
+    /// Single values by name, such as scores and counts.
     pub metrics: Map<String, Value>,
     /// Shown with the results of every run, cached or not.
     pub notes: Vec<String>,
+    /// Tables for reading, named as in [`Gives::tables`](super::Gives::tables).
     pub tables: Vec<(String, RecordBatch)>,
 }
 
@@ -61,6 +72,7 @@ impl Report {
         self
     }
 
+    /// Adds a table.
     pub fn table(mut self, name: &str, table: RecordBatch) -> Self {
         self.tables.push((name.into(), table));
         self
@@ -77,6 +89,7 @@ impl Report {
 pub struct Fitted {
     /// All that `apply` needs and no more, so that an equal fit stops a rerun.
     pub state: Vec<u8>,
+    /// What there is to tell of the fit.
     pub report: Report,
 }
 

@@ -35,6 +35,7 @@ pub struct LeaderParams {
     pub threshold: f64,
 }
 
+/// Clusters the rows of `features`, in their order.
 pub fn leader(
     params: &LeaderParams,
     features: &Matrix,

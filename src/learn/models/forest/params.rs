@@ -36,14 +36,17 @@ impl Default for ForestParams {
     untagged,
     expecting = "expected a count, a fraction, or one of \"log2\", \"sqrt\", \"third\" and \"all\""
 )]
+/// How many features are tried at each split.
 pub enum MaxFeatures {
     /// This many features, or all if there are fewer.
     Count(#[schemars(range(min = 1, max = 1_000_000_000))] usize),
     /// This share of the features, rounded down.
     Fraction(#[schemars(extend("exclusiveMinimum" = 0), range(max = 1))] f64),
+    /// A number that follows from the number of features.
     Rule(FeatureRule),
 }
 
+/// A rule for how many features are tried at each split.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum FeatureRule {
