@@ -1,8 +1,9 @@
-//! Features and targets in forms that do not depend on their units.
+//! Features as ranks, which do not depend on their units.
 
 use rayon::prelude::*;
 
 use crate::learn::Matrix;
+use crate::learn::stats::extremes;
 
 pub fn of_columns(features: &Matrix) -> Vec<Vec<u32>> {
     features.columns().par_iter().map(|column| ranks(column)).collect()
@@ -14,7 +15,7 @@ pub fn of_columns(features: &Matrix) -> Vec<Vec<u32>> {
 /// far from its neighbours and has a bucket of the split search to itself.
 pub fn ranks(values: &[f64]) -> Vec<u32> {
     // Padding and absent elements put many rows at the lowest value, and those need no sorting.
-    let (lowest, highest) = extremes(values);
+    let [lowest, highest] = extremes(values);
     let mut entries = vec![0; values.len()];
     let mut count = 0;
     // A row is sorted by its step between the extremes, and then exactly among rows on the same step.
@@ -48,21 +49,6 @@ const DIGIT_BITS: u32 = 8;
 const DIGITS: usize = 3;
 const STEPS: u32 = 1 << (DIGIT_BITS * DIGITS as u32);
 
-fn extremes(values: &[f64]) -> (f64, f64) {
-    // Plain comparisons in separate lanes, which the compiler turns into vector instructions.
-    let (mut lowest, mut highest) = ([f64::MAX; 8], [f64::MIN; 8]);
-    let mut widen = |block: &[f64]| {
-        for ((lowest, highest), &value) in lowest.iter_mut().zip(&mut highest).zip(block) {
-            *lowest = if value < *lowest { value } else { *lowest };
-            *highest = if value > *highest { value } else { *highest };
-        }
-    };
-    let (blocks, rest) = values.as_chunks::<8>();
-    blocks.iter().for_each(|block| widen(block));
-    widen(rest);
-    (lowest.into_iter().fold(f64::MAX, f64::min), highest.into_iter().fold(f64::MIN, f64::max))
-}
-
 /// A radix sort on the steps, which are in the high half of the entries.
 fn sort_by_step(entries: &mut Vec<u64>) {
     let digit = |entry: u64, position: usize| {
@@ -88,26 +74,4 @@ fn sort_by_step(entries: &mut Vec<u64>) {
 fn key(value: f64) -> u64 {
     let bits = (value + 0.0).to_bits();
     if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
-}
-
-/// The target as whole numbers, from which splits are chosen. It must not be constant.
-///
-/// Rounding hides the noise that a change of unit leaves in the last bits, which would otherwise
-/// decide between tied splits. The grid comes from medians, so that outliers do not coarsen it.
-pub fn levels(target: &[f64]) -> Vec<f64> {
-    const STEPS_IN_TYPICAL_DISTANCE: f64 = (1u64 << 28) as f64;
-    /// Keeps sums of squares finite.
-    const LIMIT: f64 = 1e100;
-    let centre = median(target.to_vec());
-    let offsets = target.iter().map(|value| (value - centre).clamp(f64::MIN, f64::MAX));
-    let typical =
-        median(offsets.clone().map(f64::abs).filter(|&distance| distance > 0.0).collect());
-    offsets
-        .map(|offset| (offset / typical * STEPS_IN_TYPICAL_DISTANCE).round().clamp(-LIMIT, LIMIT))
-        .collect()
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
 }
