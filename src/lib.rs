@@ -1,8 +1,14 @@
 //! A workflow engine for molecular machine learning.
 //!
-//! A [`pipeline::Pipeline`] is a checked graph of stages, read from TOML. An [`engine::Engine`]
-//! runs it in parallel over a content-addressed cache. The algorithms in [`learn`] and [`chem`] can
-//! be called on their own.
+//! | to | see |
+//! |---|---|
+//! | run a pipeline, and read its results | [`engine`], [`pipeline`], [`table`] |
+//! | predict with a saved model | [`chain`] |
+//! | write a kind of stage, and a program that has it | [`stages`], [`cli`] |
+//! | compute descriptors | [`chem`] |
+//! | call an algorithm on a matrix | [`learn`] |
+//!
+//! The Gamma test, for example, estimates the noise in a target:
 //!
 //! ```
 //! use moldag::learn::{Matrix, gamma::gamma_test};
@@ -13,6 +19,8 @@
 //! assert!(test.v_ratio.abs() < 1e-3, "a smooth function leaves no noise");
 //! # Ok::<(), moldag::learn::LearnError>(())
 //! ```
+
+#![warn(missing_docs)]
 
 mod cache;
 pub mod chain;

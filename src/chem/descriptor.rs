@@ -62,6 +62,8 @@ impl<'a> Molecule<'a> {
 
 /// Why one molecule has no descriptor.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant has its message")]
+#[non_exhaustive]
 pub enum MoleculeError {
     #[error(
         "it has no geometry, and this method needs 3D coordinates with hydrogens, such as an XYZ file gives"

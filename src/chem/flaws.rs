@@ -9,12 +9,15 @@ const BONDED: f64 = 1.7;
 /// Why methods that use distances refuse a geometry. Tables store the numbers, and 0 for none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Flaw {
+    /// It is a cell of a crystal or a liquid.
     #[error("it is a periodic cell, and this method describes single molecules")]
     Periodic = 1,
+    /// It is flat where no molecule can be.
     #[error(
         "it is a 2D drawing, and this method needs 3D coordinates with hydrogens; generate a conformer, or use a method for SMILES"
     )]
     Drawing,
+    /// It has fewer hydrogens than its bonds need.
     #[error(
         "hydrogens are missing, and this method needs 3D coordinates with hydrogens; add them, or give a SMILES that shows there are none"
     )]

@@ -14,6 +14,7 @@ pub(super) const MAX_ATOMS: usize = 1000;
 /// The atoms of one molecule, hydrogens included, and where they are.
 #[derive(Clone, Copy, Debug)]
 pub struct Geometry<'a> {
+    /// One for each atom.
     pub atomic_numbers: &'a [u8],
     /// In ångström.
     pub positions: &'a [[f64; 3]],
@@ -27,6 +28,7 @@ impl<'a> Geometry<'a> {
         Self { atomic_numbers, positions, flaw: None }
     }
 
+    /// The number of atoms.
     pub fn atoms(&self) -> usize {
         self.atomic_numbers.len()
     }

@@ -8,19 +8,25 @@ use serde::{Deserialize, Serialize};
 use super::graph::{Graph, Link};
 use super::perception;
 
+/// What is described of a salt or mixture.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fragments {
+    /// The whole of it.
     #[default]
     All,
+    /// The fragment with the most atoms other than hydrogen.
     Largest,
 }
 
+/// The order of the atoms, on which a few descriptors depend.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum AtomOrder {
+    /// One that no spelling of the molecule changes.
     #[default]
     Canonical,
+    /// That of the SMILES, as in Mordred itself.
     AsWritten,
 }
 

@@ -2,8 +2,6 @@
 //!
 //! [`crate::engine`] shows how a [`Pipeline`] is run.
 
-#![warn(missing_docs)]
-
 mod diagnostics;
 mod document;
 pub(crate) mod editor;

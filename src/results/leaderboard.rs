@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{ResultTable, point};
 use crate::engine::{Engine, NodeResult, RunError};
-use crate::learn::stats::{mean, sample_variance};
+use crate::learn::stats::{mean, sample_deviation};
 use crate::pipeline::Pipeline;
 use crate::table::float_values;
 use crate::wording::number;
@@ -51,7 +51,7 @@ pub fn leaderboard(
             row.insert("difference".into(), mean(&gaps).into());
             row.insert(
                 "difference_se".into(),
-                (sample_variance(&gaps) / gaps.len() as f64).sqrt().into(),
+                (sample_deviation(&gaps) / (gaps.len() as f64).sqrt()).into(),
             );
         }
         row.insert("refit".into(), node.refits().into());

@@ -30,7 +30,7 @@ impl Kind for GaSelect {
 
 impl Stage for GaSelect {
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn reads(&self) -> Reads {

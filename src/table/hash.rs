@@ -14,6 +14,7 @@ use super::{float_values, named_columns};
 /// one repeated value, as most of a sparse or undefined descriptor is, then costs almost nothing.
 const SEGMENT: usize = 2048;
 
+/// Equal for tables with the same names, types and values.
 pub fn content_hash(table: &RecordBatch) -> Hash {
     let digests: Vec<Hash> = table.columns().par_iter().map(|column| column_hash(column)).collect();
     table_hash(table.num_rows(), named_columns(table).map(|(name, _)| name).zip(digests))

@@ -23,10 +23,12 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 pub use features::Features;
-pub use hash::{FeatureHasher, content_hash};
-pub(crate) use numbers::as_floats;
-pub use numbers::{NotANumber, as_numbers, parse_cell};
-pub use structures::{GeometryList, Structures};
+pub(crate) use hash::FeatureHasher;
+pub use hash::content_hash;
+pub use numbers::{NotANumber, as_numbers};
+pub(crate) use numbers::{as_floats, parse_cell};
+pub(crate) use structures::GeometryList;
+pub use structures::Structures;
 
 /// A table of `rows` rows, which may have no columns.
 ///
@@ -52,27 +54,30 @@ pub fn named_columns(table: &RecordBatch) -> impl Iterator<Item = (&str, ArrayRe
 }
 
 /// One column as a table of its own.
-pub fn only(table: &RecordBatch, column: usize) -> RecordBatch {
+pub(crate) fn only(table: &RecordBatch, column: usize) -> RecordBatch {
     batch(
         table.num_rows(),
         [(table.schema_ref().field(column).name(), table.column(column).clone())],
     )
 }
 
+/// A column of numbers, in which NaN is a missing one.
 pub fn floats(values: impl IntoIterator<Item = f64>) -> ArrayRef {
     Arc::new(Float64Array::from(values.into_iter().collect::<Vec<_>>()))
 }
 
+/// A column of 64-bit integers.
 pub fn counts(values: impl IntoIterator<Item = usize>) -> ArrayRef {
     Arc::new(Int64Array::from_iter_values(values.into_iter().map(|value| value as i64)))
 }
 
+/// A column of text.
 pub fn texts<T: AsRef<str>>(values: impl IntoIterator<Item = T>) -> ArrayRef {
     Arc::new(values.into_iter().map(Some).collect::<StringArray>())
 }
 
 /// Parameters or metrics as a column of the narrowest type that holds them all; lists become text.
-pub fn from_json(values: &[Option<&Value>]) -> ArrayRef {
+pub(crate) fn from_json(values: &[Option<&Value>]) -> ArrayRef {
     let values = || values.iter().map(|value| value.filter(|value| !value.is_null()));
     if values().flatten().all(Value::is_i64) {
         Arc::new(values().map(|value| value?.as_i64()).collect::<Int64Array>())
@@ -89,12 +94,12 @@ pub fn float_values(column: &ArrayRef) -> &[f64] {
 }
 
 /// Row numbers as a table, which is how a selection is stored.
-pub fn selection(rows: &[u32]) -> RecordBatch {
+pub(crate) fn selection(rows: &[u32]) -> RecordBatch {
     batch(rows.len(), [("row", Arc::new(UInt32Array::from(rows.to_vec())) as ArrayRef)])
 }
 
 /// The row numbers in a table made by [`selection`].
-pub fn selected_rows(selection: &RecordBatch) -> &[u32] {
+pub(crate) fn selected_rows(selection: &RecordBatch) -> &[u32] {
     selection.column(0).as_primitive::<UInt32Type>().values()
 }
 
@@ -114,7 +119,7 @@ pub fn take(table: &RecordBatch, rows: &[u32]) -> RecordBatch {
 }
 
 /// Named tables of the same rows as one. Columns that clash get their table's name in front.
-pub fn side_by_side(tables: &[(&str, RecordBatch)]) -> RecordBatch {
+pub(crate) fn side_by_side(tables: &[(&str, RecordBatch)]) -> RecordBatch {
     let columns = || {
         tables
             .iter()
@@ -134,7 +139,7 @@ pub fn side_by_side(tables: &[(&str, RecordBatch)]) -> RecordBatch {
 }
 
 /// Tables one below another, matching columns by name; a column that a table lacks is null there.
-pub fn stack(tables: &[RecordBatch]) -> Result<RecordBatch, ArrowError> {
+pub(crate) fn stack(tables: &[RecordBatch]) -> Result<RecordBatch, ArrowError> {
     if let [table] = tables {
         return Ok(table.clone());
     }

@@ -28,7 +28,9 @@ pub fn parse_cell(cell: &str) -> Option<f64> {
 /// The first cell of a column that is neither a number nor missing.
 #[derive(Debug)]
 pub struct NotANumber {
+    /// Counted from 0.
     pub row: usize,
+    /// What it holds.
     pub cell: String,
 }
 

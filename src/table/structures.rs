@@ -73,7 +73,11 @@ const FLAW: usize = 2;
 const SMILES: usize = 3;
 
 impl Structures {
-    pub fn new(rows: usize, geometries: Option<GeometryList>, smiles: Option<ArrayRef>) -> Self {
+    pub(crate) fn new(
+        rows: usize,
+        geometries: Option<GeometryList>,
+        smiles: Option<ArrayRef>,
+    ) -> Self {
         let GeometryList { atom_counts, atomic_numbers, positions, flaws } =
             geometries.unwrap_or_else(|| GeometryList::none(rows));
         let list = |values: ArrayRef, per_atom: usize| -> ArrayRef {
@@ -96,12 +100,12 @@ impl Structures {
         Self(batch)
     }
 
-    pub fn into_batch(self) -> RecordBatch {
+    pub(crate) fn into_batch(self) -> RecordBatch {
         self.0
     }
 
     /// The SMILES and the geometries, each only if some row has one.
-    pub fn known(&self) -> RecordBatch {
+    pub(crate) fn known(&self) -> RecordBatch {
         let has_smiles = (0..self.rows()).any(|row| self.smiles(row).is_some());
         let has_atoms = (0..self.rows()).any(|row| self.geometry(row).is_some());
         let known = [(SMILES, has_smiles), (ATOMIC_NUMBERS, has_atoms), (POSITIONS, has_atoms)]
@@ -110,10 +114,12 @@ impl Structures {
         self.0.project(&known.map(|column| column.0).collect::<Vec<_>>()).expect("its own columns")
     }
 
+    /// The number of molecules.
     pub fn rows(&self) -> usize {
         self.0.num_rows()
     }
 
+    /// That of one row, if it has one.
     pub fn geometry(&self, row: usize) -> Option<Geometry<'_>> {
         let list = |column: usize| {
             let list = self.0.column(column).as_list::<i64>();
@@ -127,10 +133,12 @@ impl Structures {
         })
     }
 
+    /// All that is known of one row.
     pub fn molecule(&self, row: usize) -> Molecule<'_> {
         Molecule::new(self.geometry(row), self.smiles(row))
     }
 
+    /// That of one row, if it has one.
     pub fn smiles(&self, row: usize) -> Option<&str> {
         let smiles = self.0.column(SMILES).as_string::<i32>();
         smiles.is_valid(row).then(|| smiles.value(row))

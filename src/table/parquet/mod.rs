@@ -7,7 +7,8 @@ mod write;
 pub use parquet::errors::ParquetError;
 pub(crate) use read::read_file;
 pub use read::{ReadError, read};
-pub use write::{group_rows, write, write_blocks};
+pub use write::write;
+pub(crate) use write::{group_rows, write_blocks};
 
 #[cfg(test)]
 mod tests {

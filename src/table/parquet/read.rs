@@ -28,14 +28,18 @@ const CELLS_A_TASK: usize = 1 << 16;
 /// Rows that it decodes at a time, so that they are copied to their place from the processor's cache.
 const ROWS_A_STEP: usize = 8192;
 
+/// Why a file gives no table.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
+    /// It is damaged, or not Parquet.
     #[error(transparent)]
     Parquet(#[from] ParquetError),
+    /// The table would not fit in memory.
     #[error(transparent)]
     TooLarge(#[from] TooLarge),
 }
 
+/// The table in the bytes of a file. A null among floats becomes NaN.
 pub fn read(bytes: Bytes) -> Result<RecordBatch, ReadError> {
     read_from(&bytes)
 }

@@ -3,7 +3,7 @@
 use faer::{Mat, MatRef};
 
 use super::centred::{Centred, Precision};
-use crate::learn::linalg::{add_product, symmetric_eigen};
+use crate::learn::linalg::{add_product, product, symmetric_eigen};
 use crate::learn::{LearnError, Seed};
 
 /// A Ritz vector has converged when its residual is this share of its eigenvalue.
@@ -134,12 +134,6 @@ impl Spectrum {
         self.vectors.truncate(self.vectors.nrows(), count);
         self
     }
-}
-
-fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
-    let mut product = Mat::zeros(left.nrows(), right.ncols());
-    add_product(product.as_mut(), 1.0, left, right);
-    product
 }
 
 /// Takes from `vectors` their parts along an orthonormal `basis`, and returns the sizes of those parts.
