@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -48,6 +49,20 @@ def duration(seconds):
     return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s" if seconds < 999.5 else f"{seconds:,.0f} s"
 
 
+def timed(work):
+    """Returns the seconds and the result."""
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def snakemake(folder, cores, *arguments):
+    call = [Path(sys.executable).with_name("snakemake"), "--cores", str(cores), "--scheduler", "greedy", *arguments]
+    done = subprocess.run(call, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+
+
 class Study:
     """A pipeline in a folder of its own, with an empty cache. Stages are dictionaries."""
 
@@ -67,12 +82,20 @@ class Study:
     def above(self, stage):
         return [name for name in self.stages if name != stage]
 
-    def moldag(self, command, *arguments, env=None):
-        call = [self.bench.programs["moldag"], command, self.pipeline, *arguments, "--cache", self.folder / "cache"]
+    def call(self, command, *arguments, env=None, before=()):
+        call = [*before, self.bench.programs["moldag"], command, self.pipeline, *arguments, "--cache", self.folder / "cache"]
         done = subprocess.run(call, capture_output=True, text=True, env={**os.environ, **(env or {})})
         if done.returncode:
             raise RuntimeError(done.stderr)
-        return done.stdout
+        return done
+
+    def moldag(self, command, *arguments, env=None):
+        return self.call(command, *arguments, env=env).stdout
+
+    def with_peak(self, command, *arguments):
+        """The output and the peak megabytes. By way of `time`, since a child of this process would start with its size."""
+        done = self.call(command, *arguments, before=["/usr/bin/time", "-f", "%M"])
+        return done.stdout, int(done.stderr.split()[-1]) / 1e3
 
     def run(self, *stages, env=None):
         return {node["stage"]: node for node in json.loads(self.moldag("run", *stages, "--json", env=env))["nodes"]}
@@ -82,8 +105,8 @@ class Study:
         self.run(after)
         return self.run(stage)[stage]
 
-    def export(self, table):
-        self.moldag("export", table, "-o", self.folder / "export.parquet")
+    def export(self, table, *options):
+        self.moldag("export", table, *options, "-o", self.folder / "export.parquet")
         return pd.read_parquet(self.folder / "export.parquet")
 
     def matrix(self, table):
@@ -145,11 +168,12 @@ class Bench:
         return Study(self, "u0_atom", above | stages)
 
     def study_of_arrays(self, features, target, **stages):
-        """The given stages below `features`."""
-        columns = [f"x{column}" for column in range(features.shape[1])]
+        """The given stages below `features`. A command hands those over, since `columns` would make them properties too."""
+        path = tempfile.mkstemp(".parquet", dir=self.scratch)[1]
+        pd.DataFrame(features).add_prefix("x").assign(id=np.arange(1, len(target) + 1)).to_parquet(path, index=False, compression=None)
         source = dict(
-            rows=dict(kind="load", path=self.save(features, target)),
-            features=dict(kind="featurize", input="rows", method="columns", columns=columns),
+            rows=dict(kind="load", path=self.save(features[:, :0], target)),
+            features=dict(kind="command", input="rows", run=["cp", path, "{output}"], learns=False),
         )
         return Study(self, "y", source | stages)
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import polars as pl
-from harness import Study, duration
+from harness import Study, duration, timed
 
 INPUTS = ["100 rows", "usual", "ten times", "narrow", "drug-like"]
 
@@ -65,12 +65,6 @@ def lines(cases, inputs):
                 times = "; ".join(f"{duration(ours)} against {duration(theirs)}" for ours, theirs in cell.pairs())
                 print(f"{method}, {name}: {times}. {cell.answers}", file=sys.stderr, flush=True)
         yield Line(method, peer, cells)
-
-
-def timed(work):
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
 
 
 def best(measure):

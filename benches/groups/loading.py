@@ -1,14 +1,12 @@
 """`load`, with hashing and writing the cache, beside the readers that people use."""
 
 import io
+import json
 import os
-import subprocess
 import tarfile
-import time
 
-import pandas as pd
 import zstandard
-from harness import Row, Study
+from harness import Row, Study, timed
 
 THREADS = 2
 
@@ -16,17 +14,9 @@ THREADS = 2
 def load(bench, path, **parameters):
     """The stage's seconds and rows, and the program's peak megabytes."""
     study = Study(bench, "y", dict(molecules=dict(kind="load", path=str(path), on_invalid="skip", **parameters)))
-    # Through a shell, since a child of this process would start with its size.
-    call = ["/usr/bin/time", "-f", "%M", bench.programs["moldag"], "run", study.pipeline, "--cache", study.folder / "measured"]
-    peak = int(subprocess.run(call, capture_output=True, text=True, check=True).stderr.split()[-1]) / 1e3
-    result = study.run()["molecules"]
+    output, peak = study.with_peak("run", "--json")
+    result = json.loads(output)["nodes"][0]
     return result["seconds"], result["metrics"]["rows"], peak
-
-
-def timed(read):
-    start = time.perf_counter()
-    count = read()
-    return time.perf_counter() - start, count
 
 
 def rows(bench):
@@ -49,9 +39,3 @@ def rows(bench):
         (path := bench.scratch / "many.sdf").write_bytes(records)
         (seconds, count, _), (theirs, their_count) = load(bench, path), timed(lambda: sum(1 for _ in Chem.SDMolSupplier(str(path), removeHs=False)))
         yield Row(f"load: SDF, {case}", seconds, "RDKit", theirs, 3, f"{count:,} rows", count == their_count)
-
-    (path := bench.scratch / "qm9.csv").write_bytes(zstandard.open(bench.find("qm9.csv.zst")).read())
-    (seconds, count, _), (theirs, their_count) = load(bench, path), min(timed(lambda: len(pd.read_csv(path))) for _ in range(3))
-    yield Row("load: QM9, CSV", seconds, "pandas, reading only", theirs, 1, f"{count:,} rows", count == their_count)
-    stored, _ = min(timed(lambda: pd.read_csv(path).to_parquet(bench.scratch / "qm9.parquet")) for _ in range(3))
-    yield Row("load: the same", seconds, "pandas, also writing Parquet", stored, 1)

@@ -1,6 +1,9 @@
 """Every reader, and `export`. For tables, narrow is two columns of QM9's CSV file, and drug-like is BBBP's Mordred descriptors."""
 
 import io
+import subprocess
+import sys
+
 import tarfile
 
 import numpy as np
@@ -42,13 +45,15 @@ def frame_reader(bench, name, write, read, most=7000):
 
 
 def export(bench, extension, write):
-    """The whole process, start-up included."""
+    """Both sides as whole processes."""
 
     def measure(table):
         table.write_parquet(source := bench.scratch / "source.parquet", compression="uncompressed")
         study, path = Study(bench, "y", dict(rows=dict(kind="load", path=str(source)))), bench.scratch / f"exported.{extension}"
         study.run()
-        return Cell((fastest(lambda: study.moldag("export", "rows", "-o", path))[0], fastest(lambda: write(pl.read_parquet(source), path))[0]))
+        script = f"import polars, sys; path = sys.argv[2]; polars.read_parquet(sys.argv[1]).{write}"
+        theirs = fastest(lambda: subprocess.run([sys.executable, "-c", script, source, path], check=True))[0]
+        return Cell((fastest(lambda: study.moldag("export", "rows", "-o", path))[0], theirs))
 
     return measure
 
@@ -94,13 +99,12 @@ def rows(bench):
     qm9 = pl.from_pandas(pd.read_csv(bench.find("qm9.csv.zst")).sample(70_000, random_state=2028))
     smiles = smiles_lists(bench)
     drugs = pl.from_pandas(bench.study_of_smiles(smiles[-1], method="mordred").export("features"))
-    uncompressed = lambda table, path: table.write_parquet(path, compression="uncompressed")
     cases = [
         ("load, CSV", "polars, pandas", table_reader(bench, "t.csv", pl.DataFrame.write_csv, lambda path: pl.read_csv(path, infer_schema_length=3000), pd.read_csv)),
         ("load, Parquet", "polars", table_reader(bench, "t.parquet", pl.DataFrame.write_parquet, pl.read_parquet)),
         ("load, Excel", "pandas, calamine", table_reader(bench, "t.xlsx", pl.DataFrame.write_excel, lambda path: pd.read_excel(path, engine="calamine"), most_cells=500_000)),
-        ("export, CSV", "polars", export(bench, "csv", pl.DataFrame.write_csv)),
-        ("export, Parquet", "polars", export(bench, "parquet", uncompressed)),
+        ("export, CSV", "Python with polars", export(bench, "csv", "write_csv(path)")),
+        ("export, Parquet", "the same", export(bench, "parquet", "write_parquet(path, compression='uncompressed')")),
     ]
     yield from lines(cases, [qm9[:100], qm9[:7000], qm9, qm9[:7000].select("smiles", "gap"), drugs])
 

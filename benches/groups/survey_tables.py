@@ -1,17 +1,26 @@
 """Every stage that works on features, but for the models."""
 
 import subprocess
+import warnings
+
 
 import numpy as np
 import polars as pl
-from survey import Cell, best, fastest, lines, stage_seconds, tables, timed, writing
+from harness import timed
+from survey import Cell, best, fastest, lines, stage_seconds, tables, writing
 
 THREADS = 2
 
 
 def zscore(data):
-    seconds, moments = fastest(lambda: [data.features.mean(axis=0), data.features.std(axis=0)])
-    return data.compare(dict(kind="zscore"), None, seconds, moments)
+    """Both sides compute the z-scores, and store only the moments."""
+
+    def peer():
+        centred = data.features - (means := data.features.mean(axis=0))
+        centred /= (deviations := np.sqrt(np.einsum("ij,ij->j", centred, centred) / data.rows))
+        return means, deviations
+
+    return data.compare(dict(kind="zscore"), None, *fastest(peer))
 
 
 def prune(data):
@@ -96,7 +105,7 @@ def edges_of(data):
 def threshold(data):
     from peers import neighbors
 
-    seconds = min(neighbors.radius_search(data.features, graph_of(data)["threshold"], THREADS, 7000).values())
+    seconds = min(neighbors.radius_search(data.features, graph_of(data)["threshold"], THREADS, min(data.rows, 7000)).values())
     return data.compare(graph_of(data), "threshold", seconds, edges_of(data))
 
 
@@ -188,6 +197,7 @@ def split(method):
 def rows(bench):
     from peers import communities
 
+    warnings.filterwarnings("ignore", "The least populated class")
     modular = lambda metrics, *graph: metrics["modularity"] >= communities.modularity(*graph) - 0.01
     cases = [
         ("filter", "polars", filter_rows),

@@ -1,4 +1,4 @@
-"""The peers of `cluster` on a graph: NetworKit's parallel Louvain, igraph's Louvain and Leiden, and SciPy's components.
+"""The peers of `cluster` on a graph: NetworKit's parallel Louvain, igraph's Leiden, and SciPy's components.
 
 `edges` is an (m, 2) array with each edge once. Building the peer's graph is not timed.
 """
@@ -21,14 +21,6 @@ def plm(nodes, edges, threads):
     method = networkit.community.PLM(graph)
     method.run()
     return time.perf_counter() - start, np.array(method.getPartition().getVector())
-
-
-def igraph_louvain(nodes, edges):
-    """Returns the seconds and the labels of the last level."""
-    graph = igraph.Graph(nodes, edges)
-    start = time.perf_counter()
-    found = graph.community_multilevel()
-    return time.perf_counter() - start, np.array(found.membership)
 
 
 def igraph_leiden(nodes, edges):
