@@ -6,8 +6,13 @@ use std::time::Duration;
 use md5::Md5;
 use sha2::Sha256;
 use sha2::digest::DynDigest;
+use ureq::config::ConfigBuilder;
+use ureq::typestate::AgentScope;
 
 use crate::learn::Progress;
+
+/// How long a server may be silent.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
 pub enum DownloadError {
@@ -51,6 +56,15 @@ pub fn hide_secrets(text: &str) -> String {
     text.split_inclusive(ends_word).map(hide).collect()
 }
 
+/// Limits each wait and never the whole, which a slow download would not survive.
+fn config(patience: Duration) -> ConfigBuilder<AgentScope> {
+    let patience = Some(patience);
+    ureq::Agent::config_builder()
+        .timeout_resolve(patience)
+        .timeout_connect(patience)
+        .timeout_per_read(patience)
+}
+
 pub fn fetch(
     url: &str,
     checksum: Option<&str>,
@@ -60,10 +74,13 @@ pub fn fetch(
 ) -> Result<(), DownloadError> {
     let network = |error: &dyn std::error::Error| DownloadError::Network(error.to_string());
     let mut check = checksum.map(parse_checksum).transpose().map_err(DownloadError::Network)?;
-    let patience = Some(Duration::from_secs(30));
-    let config = ureq::Agent::config_builder().timeout_resolve(patience).timeout_connect(patience);
-    let body =
-        config.build().new_agent().get(url).call().map_err(|error| network(&error))?.into_body();
+    let body = config(PATIENCE)
+        .build()
+        .new_agent()
+        .get(url)
+        .call()
+        .map_err(|error| network(&error))?
+        .into_body();
     if let Some(length) = body.content_length() {
         if length > limit {
             return Err(DownloadError::TooLarge(limit));
@@ -97,5 +114,30 @@ mod tests {
     fn secrets_are_hidden_in_values_and_in_comments() {
         let text = "url = 'https://me:pw@host/a.csv?key=1' # or https://host/b?key=2 today\n";
         assert_eq!(hide_secrets(text), "url = 'https://host/a.csv' # or https://host/b today\n");
+    }
+
+    #[test]
+    fn a_slow_body_is_awaited_and_a_stalled_one_is_not() {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/", listener.local_addr().unwrap());
+        let server = std::thread::spawn(move || {
+            let (mut stream, _) = listener.accept().unwrap();
+            assert!(stream.read(&mut [0; 1024]).unwrap() > 0);
+            stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n").unwrap();
+            for _ in 0..15 {
+                std::thread::sleep(Duration::from_millis(100));
+                stream.write_all(b"x").unwrap();
+            }
+            stream.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
+            // It ends without an error only if the client hangs up.
+            stream.read_to_end(&mut Vec::new())
+        });
+        let agent = config(Duration::from_secs(1)).proxy(None).build().new_agent();
+        let mut body = Vec::new();
+        let read = agent.get(&url).call().unwrap().into_body().into_reader().read_to_end(&mut body);
+        assert!(read.unwrap_err().to_string().contains("timeout"));
+        assert_eq!(body.len(), 15);
+        drop(agent);
+        server.join().unwrap().unwrap();
     }
 }

@@ -81,17 +81,7 @@ impl S3 {
             .iter()
             .filter(|secret| !secret.is_empty())
             .fold(error.to_string(), |text, secret| text.replace(secret, "…"));
-        let words: Vec<String> = text
-            .split(' ')
-            .map(|word| {
-                if word.contains("://") {
-                    crate::download::without_secrets(word)
-                } else {
-                    word.into()
-                }
-            })
-            .collect();
-        io::Error::other(words.join(" "))
+        io::Error::other(crate::download::hide_secrets(&text))
     }
 }
 
