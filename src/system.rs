@@ -64,9 +64,37 @@ fn measure_memory() -> u64 {
     let machine = machine
         .min(rustix::process::getrlimit(rustix::process::Resource::As).current.unwrap_or(u64::MAX));
     // A job's own control group lies below the one that is read above.
-    let job = std::env::var("SLURM_MEM_PER_NODE")
-        .ok()
-        .and_then(|mebibytes| mebibytes.parse::<u64>().ok())
-        .filter(|&mebibytes| mebibytes > 0);
-    machine.min(job.map_or(u64::MAX, |mebibytes| mebibytes.saturating_mul(1 << 20)))
+    machine.min(job_memory(|name| std::env::var(name).ok()).unwrap_or(u64::MAX))
+}
+
+/// The bytes that Slurm has granted, by the job's variables. They count in MiB, and 0 is no limit.
+fn job_memory(variable: impl Fn(&str) -> Option<String>) -> Option<u64> {
+    let number = |name| variable(name)?.parse::<u64>().ok().filter(|&number| number > 0);
+    let cpus = number("SLURM_CPUS_PER_TASK").or_else(|| number("SLURM_CPUS_ON_NODE")).unwrap_or(1);
+    let by_cpu = number("SLURM_MEM_PER_CPU").map(|each| each.saturating_mul(cpus));
+    let mebibytes = number("SLURM_MEM_PER_NODE").into_iter().chain(by_cpu).min()?;
+    Some(mebibytes.saturating_mul(1 << 20))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_has_its_memory_by_the_node_or_by_the_cpu() {
+        let mebibytes = |set: &[(&str, u32)]| {
+            let variable = |name: &str| Some(set.iter().find(|pair| pair.0 == name)?.1.to_string());
+            job_memory(variable).map(|bytes| bytes >> 20)
+        };
+        assert_eq!(mebibytes(&[("SLURM_MEM_PER_NODE", 0)]), None);
+        assert_eq!(
+            mebibytes(&[("SLURM_MEM_PER_NODE", 800), ("SLURM_CPUS_PER_TASK", 4)]),
+            Some(800)
+        );
+        assert_eq!(
+            mebibytes(&[("SLURM_MEM_PER_CPU", 500), ("SLURM_CPUS_PER_TASK", 4)]),
+            Some(2000)
+        );
+        assert_eq!(mebibytes(&[("SLURM_MEM_PER_CPU", 500), ("SLURM_CPUS_ON_NODE", 2)]), Some(1000));
+    }
 }
