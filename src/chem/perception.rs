@@ -61,6 +61,9 @@ fn parse(text: &str) -> Result<(Molecule, Option<Molecule>), String> {
     // Files that went through another program's escaping have their backslashes doubled.
     let smiles = &smiles.replace(r"\\", r"\");
     let written = chematic_smiles::parse(smiles).map_err(|error| error.to_string())?;
+    if written.atom_count() == 0 {
+        return Err("it has no atoms".into());
+    }
     if written.atom_count() > MAX_ATOMS || written.bond_count() > MAX_BONDS {
         return Err(format!("it has more than {MAX_ATOMS} atoms or {MAX_BONDS} bonds"));
     }
@@ -68,6 +71,19 @@ fn parse(text: &str) -> Result<(Molecule, Option<Molecule>), String> {
         return Err("a bond stands before a bracket, and belongs inside it".into());
     }
     let has_hydrogen = written.atoms().any(|(_, atom)| atom.element == Element::H);
+    // chematic cannot take such an atom, and says only "radical".
+    let is_lone_hydrogen = |(index, atom): (AtomIdx, &chematic_core::Atom)| {
+        atom.element == Element::H
+            && atom.charge == 0
+            && atom.hydrogen_count.unwrap_or(0) == 0
+            && written.neighbors(index).next().is_none()
+    };
+    if has_hydrogen && written.atoms().any(is_lone_hydrogen) {
+        return Err(
+            "it has a hydrogen atom with no bond and no charge; remove it, or write [H+] or [H][H]"
+                .into(),
+        );
+    }
     let reduced = has_hydrogen.then(|| chematic_smiles::parse_rdkit_smiles(smiles)).transpose();
     let reduced = reduced.map_err(|error| match error {
         chematic_smiles::ParseRdkitSmilesError::Rdkit(error) => reason(error),
@@ -246,6 +262,9 @@ mod tests {
             ("C(C)(C)(C)(C)C", "valence"),
             ("CC=(O)C", "bracket"),
             ("C CO", "space"),
+            (".", "no atoms"),
+            ("[H]", "hydrogen atom with no bond"),
+            ("C.[2H]", "hydrogen atom with no bond"),
             (&long, "more than 1000 atoms"),
             (&deep, "nest"),
         ] {
@@ -253,5 +272,8 @@ mod tests {
             assert!(error.contains(cause), "{error}");
         }
         assert_eq!(read(" CCO |$;;R$| ").unwrap().size(), 3);
+        assert!(
+            ["[H][H]", "[HH]", "[H+].[Cl-]"].iter().all(|smiles| read_skeleton(smiles).is_ok())
+        );
     }
 }

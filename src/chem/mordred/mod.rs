@@ -19,7 +19,6 @@ use std::sync::{Arc, OnceLock};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::graph::Graph;
 use super::preparation::{AtomOrder, Fragments};
 use super::{Descriptor, Gaps, Molecule, MoleculeError, perception};
 use crate::wording::{excerpt, suggest};
@@ -129,7 +128,7 @@ impl Descriptor for Mordred {
     type Params = MordredParams;
 
     fn check(_: &MordredParams, molecule: &Molecule) -> Result<(), MoleculeError> {
-        read(molecule).map(drop)
+        perception::read(molecule.smiles()?).map(drop)
     }
 
     fn fixed_layout(params: &MordredParams) -> Option<Self> {
@@ -145,7 +144,7 @@ impl Descriptor for Mordred {
     }
 
     fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError> {
-        let graph = self.fragments.keep(read(molecule)?);
+        let graph = self.fragments.keep(perception::read(molecule.smiles()?)?);
         let graph = self.atom_order.arrange(graph);
         let analysis = Analysis::new(&graph, &self.families);
         row.fill(f64::NAN);
@@ -159,15 +158,4 @@ impl Descriptor for Mordred {
         }
         Ok(analysis.into_gaps())
     }
-}
-
-/// Families count on a first atom, which the SMILES "." does not have.
-fn read(molecule: &Molecule) -> Result<Graph, MoleculeError> {
-    let smiles = molecule.smiles()?;
-    let graph = perception::read(smiles)?;
-    if graph.size() == 0 {
-        let cause = "it has no atoms".into();
-        return Err(MoleculeError::Smiles { smiles: excerpt(smiles), cause });
-    }
-    Ok(graph)
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::*;
+use crate::chem::graph::Graph;
 use crate::learn::random::{Rng, Seed};
 
 type Row = HashMap<String, f64>;
