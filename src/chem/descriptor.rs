@@ -89,6 +89,11 @@ pub trait Descriptor: Serialize + DeserializeOwned + Sync {
 
     fn names(&self) -> Vec<String>;
 
+    /// The number of columns. A layout whose names alone could fill the memory counts without them.
+    fn width(&self) -> usize {
+        self.names().len()
+    }
+
     /// Fills `row`, which starts as zeros. The molecule is checked, unless the layout is fixed.
     fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError>;
 }

@@ -96,3 +96,16 @@ fn an_archive_puts_nothing_on_disk() {
     study.run(&[]);
     assert_eq!(study.files("").len() - study.files("cache").len(), before);
 }
+
+#[test]
+fn slatm_of_many_elements_is_refused_before_its_columns_are_named() {
+    let atom = |number: usize| {
+        format!("{number} {} {} {}\n", number % 4 * 2, number / 4 % 4 * 2, number / 16 * 2)
+    };
+    loading(
+        "path = 'm.xyz'\n[stages.f]\nkind = 'featurize'\ninput = 'molecules'\nmethod = 'slatm'",
+    )
+    .write("m.xyz", format!("40\n\n{}", (1..=40).map(atom).collect::<String>()))
+    .moldag(&["run", "pipeline.toml", "--memory", "500MB"])
+    .refused(1, &["features would need", "rare elements"]);
+}

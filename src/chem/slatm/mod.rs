@@ -92,6 +92,13 @@ impl Descriptor for Slatm {
             .collect()
     }
 
+    fn width(&self) -> usize {
+        let Plan { distances, angles, .. } = self.plan();
+        self.elements.len()
+            + self.pairs.len() * distances.points
+            + self.triples.len() * angles.points
+    }
+
     fn describe(&self, molecule: &Molecule, row: &mut [f64]) -> Result<Gaps, MoleculeError> {
         let geometry = molecule.geometry()?;
         let kind = |&number: &u8| {
@@ -305,7 +312,7 @@ mod tests {
             let expected = plain(&layout, &geometry);
             let mut row = vec![0.0; layout.names().len()];
             layout.describe(&molecule, &mut row).unwrap();
-            assert_eq!(row.len(), expected.len());
+            assert_eq!((row.len(), layout.width()), (expected.len(), expected.len()));
             assert!(
                 row.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-9)
             );

@@ -15,6 +15,8 @@ use crate::wording::count;
 
 /// Molecules that one task describes before it turns their rows into columns.
 const TILE_ROWS: usize = 64;
+/// About what a column takes before it has any rows: its name, its field and its array.
+const COLUMN_BYTES: f64 = 300.0;
 
 pub fn describe<D: Descriptor>(params: &D::Params, job: Job) -> Result<Written, StageError> {
     let Job { input, sink, on_invalid } = job;
@@ -30,6 +32,12 @@ pub fn describe<D: Descriptor>(params: &D::Params, job: Job) -> Result<Written, 
             rows.iter().map(|&row| input.molecule(row as usize)).collect();
         D::layout(params, &molecules)
     });
+    let width = layout.width();
+    StageError::check_memory(
+        || format!("{width} features"),
+        COLUMN_BYTES * width as f64,
+        "drop the largest molecules, or those with rare elements, with a `filter` stage",
+    )?;
     let names = layout.names();
     input.host.progress().begin(rows.len() as u64, "molecules");
     let findings = sink.write(&names, rows.len(), &|range| {
