@@ -17,6 +17,11 @@ pub fn exists(atomic_number: u8) -> bool {
     (1..=SYMBOLS.len()).contains(&atomic_number.into())
 }
 
+/// The mass number of an element's commonest isotope.
+pub fn commonest_isotope(atomic_number: u8) -> u16 {
+    super::constants::of(atomic_number).exact_mass.round() as u16
+}
+
 /// `*` for what is no element.
 pub fn symbol(atomic_number: u8) -> &'static str {
     SYMBOLS.get(usize::from(atomic_number).wrapping_sub(1)).unwrap_or(&"*")

@@ -1,5 +1,6 @@
 //! Compressed files and archives, read in memory and within a limit. Nothing is unpacked onto disk.
 
+use std::collections::HashMap;
 use std::io::{self, Cursor, Read};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -75,7 +76,7 @@ impl Unpacker {
     ) -> Result<Option<Vec<(String, Bytes)>>, FormatError> {
         let wanted = |name: &str| !is_hidden(name) && wanted(name);
         if bytes.get(257..262) == Some(b"ustar") {
-            return tar_members(bytes, wanted).map(Some);
+            return self.tar_members(bytes, wanted).map(Some);
         }
         if !bytes.starts_with(b"PK\x03\x04") {
             return Ok(None);
@@ -105,6 +106,34 @@ impl Unpacker {
         };
         chosen.into_iter().map(member).collect::<Result<_, _>>().map(Some)
     }
+
+    fn tar_members(
+        &self,
+        bytes: &Bytes,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<(String, Bytes)>, FormatError> {
+        let Tar { mut files, mut links } = Tar::read(bytes)?;
+        links.retain(|(name, _)| wanted(name));
+        let mut linked = Vec::new();
+        if !links.is_empty() {
+            let by_name: HashMap<_, _> = files.iter().map(|(name, bytes)| (name, bytes)).collect();
+            for (name, target) in links {
+                let lacking =
+                    || unreadable(format!("{name} is a link to {target}, which it lacks"));
+                let &bytes = by_name.get(&target).ok_or_else(lacking)?;
+                // A link takes no room in the archive, but as much as a copy once it is parsed.
+                self.count(bytes.len() as u64)?;
+                linked.push((name, bytes.clone()));
+            }
+            check_memory(
+                || "the unpacked files".into(),
+                3.0 * self.0.load(Ordering::Relaxed) as f64,
+            )?;
+        }
+        files.retain(|(name, _)| wanted(name));
+        files.extend(linked);
+        Ok(files)
+    }
 }
 
 pub(super) fn open_zip(bytes: &Bytes) -> Result<zip::ZipArchive<Cursor<Bytes>>, FormatError> {
@@ -116,26 +145,57 @@ pub(super) fn unreadable(cause: impl ToString) -> FormatError {
     FormatError::Compression(io::Error::other(cause.to_string()))
 }
 
-fn tar_members(
-    bytes: &Bytes,
-    wanted: impl Fn(&str) -> bool,
-) -> Result<Vec<(String, Bytes)>, FormatError> {
-    let (mut archive, mut members) = (tar::Archive::new(Cursor::new(&bytes[..])), Vec::new());
-    for (index, entry) in archive.entries_with_seek().map_err(unreadable)?.enumerate() {
-        if index == MAX_MEMBERS {
-            return Err(FormatError::TooManyMembers);
+#[derive(Default)]
+struct Tar {
+    files: Vec<(String, Bytes)>,
+    /// Hard links, each with the name of its file.
+    links: Vec<(String, String)>,
+}
+
+impl Tar {
+    fn read(bytes: &Bytes) -> Result<Self, FormatError> {
+        let (mut archive, mut tar) = (tar::Archive::new(Cursor::new(&bytes[..])), Self::default());
+        let plain =
+            |path: &[u8]| String::from_utf8_lossy(path).trim_start_matches("./").to_string();
+        for (index, entry) in archive.entries_with_seek().map_err(unreadable)?.enumerate() {
+            if index == MAX_MEMBERS {
+                return Err(FormatError::TooManyMembers);
+            }
+            let entry = entry.map_err(unreadable)?;
+            let name = plain(&entry.path_bytes());
+            let start = entry.raw_file_position() as usize;
+            let end = start.saturating_add(entry.size() as usize);
+            if end > bytes.len() {
+                return Err(unreadable(format!("it ends within {name}")));
+            }
+            let kind = entry.header().entry_type();
+            if kind.is_file() {
+                tar.files.push((name, bytes.slice(start..end)));
+            } else if kind.is_hard_link() {
+                tar.links.push((name, plain(&entry.link_name_bytes().unwrap_or_default())));
+            }
         }
-        let entry = entry.map_err(unreadable)?;
-        let name =
-            String::from_utf8_lossy(&entry.path_bytes()).trim_start_matches("./").to_string();
-        let start = entry.raw_file_position() as usize;
-        let end = start.saturating_add(entry.size() as usize);
-        if end > bytes.len() {
-            return Err(unreadable(format!("it ends within {name}")));
-        }
-        if entry.header().entry_type().is_file() && wanted(&name) {
-            members.push((name, bytes.slice(start..end)));
-        }
+        Ok(tar)
     }
-    Ok(members)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hard_link_reads_as_its_file_even_if_that_is_not_wanted() {
+        let members = |target: &str| {
+            let (mut archive, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());
+            header.set_size(3);
+            archive.append_data(&mut header, "a.txt", &b"CCO"[..]).unwrap();
+            header.set_size(0);
+            header.set_entry_type(tar::EntryType::Link);
+            archive.append_link(&mut header, "b.smi", target).unwrap();
+            Unpacker::default()
+                .members(&archive.into_inner().unwrap().into(), |name| name.ends_with(".smi"))
+        };
+        assert_eq!(members("a.txt").unwrap().unwrap(), [("b.smi".to_string(), Bytes::from("CCO"))]);
+        assert!(members("c.txt").unwrap_err().to_string().contains("link to c.txt"));
+    }
 }

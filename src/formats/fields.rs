@@ -5,20 +5,9 @@ use std::sync::Arc;
 
 use arrow_array::builder::{ArrayBuilder, StringBuilder};
 
-use super::{FormatError, MAX_COLUMNS};
+use super::FormatError;
+use super::sheet::check_size;
 use crate::table::ArrayRef;
-
-/// The most cells in a table, empty ones included: a file of the largest size fills no more.
-const MAX_CELLS: usize = 1 << 28;
-
-/// Refuses a table whose empty cells alone would fill the memory.
-pub fn check_size(rows: usize, columns: usize) -> Result<(), FormatError> {
-    if columns > MAX_COLUMNS || rows.saturating_mul(columns) > MAX_CELLS {
-        Err(FormatError::TooWide)
-    } else {
-        Ok(())
-    }
-}
 
 /// The columns come in order of appearance, and a record that lacks a field has no value there.
 #[derive(Default)]

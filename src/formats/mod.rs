@@ -80,13 +80,13 @@ pub fn split_name(name: &str) -> (&str, &str) {
 
 impl Format {
     /// The format that a file's name states.
-    pub fn of(name: &str) -> Option<Self> {
+    pub(crate) fn of(name: &str) -> Option<Self> {
         let extension = split_name(name).1;
         EXTENSIONS.iter().find(|known| known.0.eq_ignore_ascii_case(extension)).map(|known| known.1)
     }
 
     /// One of the names that share a reader.
-    pub fn canonical(self) -> Self {
+    pub(crate) fn canonical(self) -> Self {
         match self {
             Self::Extxyz => Self::Xyz,
             Self::Tsv => Self::Csv,
@@ -94,12 +94,12 @@ impl Format {
         }
     }
 
-    pub fn is_table(self) -> bool {
+    pub(crate) fn is_table(self) -> bool {
         matches!(self.canonical(), Self::Csv | Self::Xlsx | Self::Parquet)
     }
 
     /// Takes bytes that are not compressed.
-    pub fn read(self, bytes: Bytes, layout: Layout) -> Result<Sheet, FormatError> {
+    pub(crate) fn read(self, bytes: Bytes, layout: Layout) -> Result<Sheet, FormatError> {
         match self {
             Self::Xyz | Self::Extxyz => xyz::read(&text::lines(&bytes)?),
             Self::Sdf => sdf::read(&text::lines(&bytes)?),

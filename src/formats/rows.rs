@@ -7,7 +7,7 @@ use arrow_array::builder::StringBuilder;
 use csv::StringRecord;
 use rayon::prelude::*;
 
-use super::fields::check_size;
+use super::sheet::check_size;
 use super::{FormatError, Rejection, Sheet};
 use crate::table::{ArrayRef, parse_cell};
 use crate::wording::{count, excerpt};
@@ -32,12 +32,12 @@ pub fn read(
     if first.is_empty() {
         return Ok(Sheet::default());
     }
-    // Comments, and titles that fill one cell alone.
-    let is_title =
-        |(_, record): &(usize, StringRecord)| width(record) == 1 || record[0].starts_with("# ");
-    let titles = first.iter().position(|row| !is_title(row)).unwrap_or(0);
+    let titles = match names {
+        Some(_) => first.iter().take_while(|(_, record)| is_comment(record)).count(),
+        None => header_position(&first),
+    };
     first.drain(..titles);
-    let note = (titles > 0).then(|| {
+    let note = (titles > 0 && names.is_none()).then(|| {
         format!("the header is taken from line {}, and the text above it as a title", first[0].0)
     });
     let (line, header) = names.map_or_else(|| first.remove(0), |names| (0, names.iter().collect()));
@@ -64,6 +64,33 @@ pub fn read(
         }
     }
     Ok(sheet)
+}
+
+fn is_comment(record: &StringRecord) -> bool {
+    record[0].starts_with("# ")
+}
+
+/// Which of the first rows is the header. Comments may stand above it, and titles that fill one cell
+/// alone. So does a header such as `smiles,`, which is known by its name or by the numbers below it.
+fn header_position(first: &[(usize, StringRecord)]) -> usize {
+    let is_usual_name = |cell: &str| {
+        let cell = cell.trim().to_lowercase();
+        ["id", "mol_id", "name"].contains(&cell.as_str())
+            || cell.contains("smiles") && !cell.contains(' ')
+    };
+    let rows = || {
+        first.iter().map(|(_, record)| record).enumerate().filter(|(_, record)| !is_comment(record))
+    };
+    let Some((position, wide)) = rows().find(|(_, record)| width(record) > 1) else { return 0 };
+    if wide.iter().any(is_usual_name) {
+        return position;
+    }
+    let above = || rows().take_while(|&(at, _)| at < position);
+    let is_data = wide.iter().skip(1).all(|cell| parse_cell(cell.trim()).is_some());
+    above()
+        .find(|(_, record)| is_usual_name(&record[0]))
+        .or_else(|| above().find(|(_, record)| is_data && record.len() >= width(wide)))
+        .map_or(position, |(at, _)| at)
 }
 
 /// Some of the rows, in numbered columns. `all_rows` counts those of every piece.

@@ -4,9 +4,20 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-use super::FormatError;
-use super::fields::check_size;
+use super::{FormatError, MAX_COLUMNS};
 use crate::table::{self, ArrayRef, GeometryList};
+
+/// The most cells in a table, empty ones included: a file of the largest size fills no more.
+const MAX_CELLS: usize = 1 << 28;
+
+/// Refuses a table whose empty cells alone would fill the memory.
+pub fn check_size(rows: usize, columns: usize) -> Result<(), FormatError> {
+    if columns > MAX_COLUMNS || rows.saturating_mul(columns) > MAX_CELLS {
+        Err(FormatError::TooWide)
+    } else {
+        Ok(())
+    }
+}
 
 /// The records of one file. Cells of text formats stay text, so an id such as `007` survives.
 #[derive(Default)]

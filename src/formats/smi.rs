@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::builder::StringBuilder;
 
-use super::fields::check_size;
+use super::sheet::check_size;
 use super::{FormatError, Sheet};
 use crate::table::ArrayRef;
 use crate::wording::{count, excerpt};

@@ -7,7 +7,7 @@ use calamine::{Data, Reader, SheetVisible, Xlsx, XlsxError};
 use csv::StringRecord;
 
 use super::archive::{Unpacker, open_zip, unreadable};
-use super::fields::check_size;
+use super::sheet::check_size;
 use super::{FormatError, Layout, Sheet, rows};
 use crate::system::check_memory;
 use crate::wording::{list, suggest};

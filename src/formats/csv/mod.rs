@@ -39,6 +39,13 @@ fn delimiter(text: &str) -> u8 {
     [b'\t', b';', b','].into_iter().max_by_key(evidence).unwrap_or(b',')
 }
 
+/// Excel's way to state the delimiter: a first line such as `sep=;`.
+fn stated_delimiter(text: &str) -> Option<u8> {
+    let (key, rest) = text.as_bytes().split_at_checked(4)?;
+    let is_delimiter = |byte: &u8| byte.is_ascii_punctuation() || b"\t ".contains(byte);
+    rest.first().copied().filter(|byte| key.eq_ignore_ascii_case(b"sep=") && is_delimiter(byte))
+}
+
 /// Runs of whole records, each with the number of lines before it. After a quote, the end of a line
 /// may lie within a cell, so all from there on is one piece.
 fn pieces(text: &str) -> Vec<(usize, &str)> {
@@ -60,17 +67,16 @@ fn pieces(text: &str) -> Vec<(usize, &str)> {
 
 /// With `names` there is no header, and white space may part the cells too.
 pub(super) fn read(text: &str, names: Option<&[String]>) -> Result<Sheet, FormatError> {
-    let delimiter = delimiter(text);
+    let stated = stated_delimiter(text);
+    let delimiter = stated.unwrap_or_else(|| delimiter(text));
     if names.is_some_and(|names| names.len() > 1) && !text.contains(char::from(delimiter)) {
         let words = (1..)
             .zip(text.lines())
             .map(|(line, text)| (line, text.split_whitespace().collect::<StringRecord>()));
         return rows::read(vec![words.filter(|(_, record)| !record.is_empty())], names);
     }
-    // Excel's way to state the delimiter.
-    let stated = text.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("sep="));
     let rows_of = |(before, piece)| {
-        let rows = records(piece, delimiter).skip(usize::from(stated && before == 0));
+        let rows = records(piece, delimiter).skip(usize::from(stated.is_some() && before == 0));
         rows.map(move |(line, record)| (before + line, record))
     };
     let sheet = rows::read(pieces(text).into_iter().map(rows_of).collect(), names)?;
@@ -131,5 +137,32 @@ mod tests {
             assert_eq!(sheet.rejected[0].place.to_string(), "line 4 (record 2)");
             assert_eq!(sheet.places[1].to_string(), "line 5 (record 3)");
         }
+    }
+
+    #[test]
+    fn a_header_with_one_name_is_no_title() {
+        for text in [
+            "smiles,\nCCO,yes\nCC,no\n",
+            "My data,\nSMILES,\nCCO,\nCC,no\n",
+            "compound,\nCCO,1\nCC,2\n",
+        ] {
+            assert_eq!(cells(text)[0].1, ["CCO", "CC"], "{text:?}");
+        }
+        assert_eq!(cells("Spectra,\nname,400\na,1\n")[1].0, "400");
+    }
+
+    #[test]
+    fn without_a_header_only_comments_are_passed_over() {
+        let sheet = read("# labels\na,\nb,2\n", Some(&["id".into(), "y".into()])).unwrap();
+        assert_eq!(
+            sheet.places.iter().map(|place| place.line).collect::<Vec<_>>(),
+            [Some(2), Some(3)]
+        );
+    }
+
+    #[test]
+    fn a_stated_delimiter_is_obeyed() {
+        assert_eq!(cells("sep=|\nname|y\na,b|1\n"), cells("name,y\n\"a,b\",1\n"));
+        assert_eq!(cells("SEP=;\r\na,b,c;y\r\nd,e,f;1\r\n")[0].0, "a,b,c");
     }
 }

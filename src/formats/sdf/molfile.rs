@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::str::FromStr;
 
 use super::Fault;
+use crate::chem::element::commonest_isotope;
 use crate::formats::atoms::{MAX_ATOMS, atomic_number, position};
 use crate::wording::{count, excerpt};
 
@@ -63,9 +64,13 @@ impl Molfile {
             ));
         }
         let mut has_listed_charges = false;
+        // Such a list overrides all mass differences of the atom block.
+        let has_listed_isotopes = lines[1 + atoms + bonds..]
+            .iter()
+            .any(|line| line.split_whitespace().take(2).eq(["M", "ISO"]));
         for (offset, &line) in lines.iter().enumerate().skip(1) {
             let result = if offset <= atoms {
-                v2000_atom(line).map(|atom| self.atoms.push(atom))
+                v2000_atom(line, has_listed_isotopes).map(|atom| self.atoms.push(atom))
             } else if offset <= atoms + bonds {
                 let cells =
                     integers(line).ok_or_else(|| expected("two atoms and a bond type", line));
@@ -192,23 +197,36 @@ impl Atom {
     }
 }
 
-fn v2000_atom(line: &str) -> Result<Atom, String> {
+fn v2000_atom(line: &str, has_listed_isotopes: bool) -> Result<Atom, String> {
     let cell =
         |from: usize, to: usize| line.get(from..to.min(line.len())).unwrap_or_default().trim();
-    let (mut atom, charge) =
+    let (mut atom, [mass_difference, charge]) =
         match Atom::new(cell(31, 34), [cell(0, 10), cell(10, 20), cell(20, 30)]) {
             Ok(mut atom) => {
                 atom.set("VAL", cell(48, 51));
-                (atom, cell(36, 39))
+                (atom, [cell(34, 36), cell(36, 39)])
             }
             // Files edited by hand keep the order of the cells, but not their columns.
             Err(_) => match line.split_whitespace().collect::<Vec<_>>()[..] {
-                [x, y, z, symbol, ref rest @ ..] => {
-                    (Atom::new(symbol, [x, y, z])?, rest.get(1).copied().unwrap_or_default())
-                }
+                [x, y, z, symbol, ref rest @ ..] => (
+                    Atom::new(symbol, [x, y, z])?,
+                    [0, 1].map(|at| rest.get(at).copied().unwrap_or_default()),
+                ),
                 _ => return Err(expected("three coordinates and an element", line)),
             },
         };
+    if let Ok(difference) = mass_difference.parse::<i16>()
+        && difference != 0
+        && !has_listed_isotopes
+        && atom.isotope.is_none()
+    {
+        let isotope =
+            commonest_isotope(atom.number).checked_add_signed(difference).filter(|&mass| mass > 0);
+        atom.isotope =
+            Some(isotope.ok_or_else(|| {
+                expected("a mass difference that leaves a mass", mass_difference)
+            })?);
+    }
     match charge.parse::<i8>() {
         Ok(4) => atom.unpaired = 1,
         Ok(code @ 1..=7) => atom.charge = 4 - code,

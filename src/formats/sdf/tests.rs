@@ -97,3 +97,11 @@ fn a_bad_record_costs_only_itself() {
         assert_eq!(sheet.places[1].record, 3);
     }
 }
+
+#[test]
+fn a_mass_difference_counts_unless_isotopes_are_listed() {
+    for (rest, smiles) in [("M  END\n", "[13CH3]O"), ("M  ISO  1   2  18\nM  END\n", "C[18OH]")] {
+        let text = record(&["C", "O"], &[[1, 2, 1]], rest).replace("C   0", "C   1");
+        assert_eq!(column(&read(&text).unwrap(), "smiles"), [smiles]);
+    }
+}
