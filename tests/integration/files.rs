@@ -217,3 +217,14 @@ fn a_matlab_file_is_in_bohr_and_padded() {
         1e-12,
     );
 }
+
+#[test]
+fn a_missing_atom_reference_is_refused_once_a_molecule_needs_it() {
+    let study = loading("path = 'm.csv'\natom_reference = 'atoms.csv'");
+    study.write("atoms.csv", "element,u0\nH,1\nC,10\nO,NA\n").write("m.csv", "smiles,u0\nC,20\n");
+    assert_eq!(numbers(&study.export("molecules", &[]), "u0_atom"), [6.0]);
+    study
+        .write("m.csv", "smiles,u0\nC,20\nO,5\n")
+        .try_run(&[])
+        .refused(1, &["no `u0` for O", "line 3"]);
+}

@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
+use std::sync::Arc;
 
 use arrow_array::StringArray;
+use arrow_array::builder::StringBuilder;
 use arrow_array::cast::AsArray;
 
 use super::Refusal;
@@ -16,6 +19,8 @@ pub struct Ids {
     pub values: StringArray,
     /// Whether they are only the records' positions.
     pub are_positions: bool,
+    /// Whether it is known already that none repeats.
+    are_distinct: bool,
 }
 
 /// Takes the ids out of the columns, or makes them from the records' files or positions.
@@ -25,19 +30,28 @@ pub fn take(sheet: &mut Sheet, named: Option<&str>) -> Result<Ids, Refusal> {
         column(sheet, key).filter(|&index| are_distinct(&sheet.columns[index].1))
     };
     let names = sheet.names.as_deref().and_then(|names| column(sheet, names));
-    let stated = find(sheet, named, "id")?
-        .filter(|&index| named.is_some() || Some(index) != names)
-        .or_else(|| distinct(sheet, sheet.names.as_deref()?))
-        .or_else(|| distinct(sheet, "mol_id"))
-        .or_else(|| distinct(sheet, "name").filter(|_| sheet.geometries.is_some()));
-    let are_positions = stated.or(names).is_none() && member_names(sheet).is_none();
-    let ids = match (stated, member_names(sheet), names) {
-        (Some(index), ..) => as_text(&sheet.columns.remove(index).1),
-        (_, Some(ids), _) => ids,
-        (_, _, Some(index)) => {
-            ids_from_names(as_text(&sheet.columns.remove(index).1).as_string(), sheet)
-        }
-        _ => table::texts(sheet.places.iter().map(|place| place.record.to_string())),
+    let stated = find(sheet, named, "id")?.filter(|&index| named.is_some() || Some(index) != names);
+    let guessed = || {
+        sheet
+            .names
+            .as_deref()
+            .and_then(|names| distinct(sheet, names))
+            .or_else(|| distinct(sheet, "mol_id"))
+            .or_else(|| sheet.geometries.as_ref().and_then(|_| distinct(sheet, "name")))
+    };
+    let unchecked = |ids: ArrayRef| Ids {
+        values: ids.as_string().clone(),
+        are_positions: false,
+        are_distinct: false,
+    };
+    let ids = if let Some(index) = stated.or_else(guessed) {
+        Ids { are_distinct: stated.is_none(), ..unchecked(as_text(&sheet.columns.remove(index).1)) }
+    } else if let Some(ids) = member_names(sheet) {
+        unchecked(ids)
+    } else if let Some(index) = names {
+        unchecked(ids_from_names(as_text(&sheet.columns.remove(index).1).as_string(), sheet))
+    } else {
+        Ids { are_positions: true, are_distinct: true, ..unchecked(positions(sheet)) }
     };
     // Exports begin with a column of this name.
     if let Some(index) = sheet.columns.iter().position(|(name, _)| name == "id") {
@@ -47,20 +61,29 @@ pub fn take(sheet: &mut Sheet, named: Option<&str>) -> Result<Ids, Refusal> {
         );
         name_apart(sheet);
     }
-    Ok(Ids { values: ids.as_string().clone(), are_positions })
+    Ok(ids)
 }
 
 fn are_distinct(column: &ArrayRef) -> bool {
-    as_text(column).as_string::<i32>().iter().flatten().collect::<HashSet<_>>().len()
-        == column.len()
+    let mut seen = HashSet::with_capacity(column.len());
+    as_text(column).as_string::<i32>().iter().all(|id| id.is_some_and(|id| seen.insert(id)))
+}
+
+fn positions(sheet: &Sheet) -> ArrayRef {
+    let mut ids = StringBuilder::with_capacity(sheet.places.len(), 0);
+    for place in &sheet.places {
+        write!(ids, "{}", place.record).expect("a builder takes any text");
+        ids.append_value("");
+    }
+    Arc::new(ids.finish())
 }
 
 /// Each record's file without its extension and the folders that all share, if there are several
 /// files. Records of one file are numbered, as in `frames#2`.
 fn member_names(sheet: &Sheet) -> Option<ArrayRef> {
-    let mut places: Vec<_> =
-        sheet.places.iter().chain(sheet.rejected.iter().map(|bad| &bad.place)).collect();
-    let first = places.first()?.member.as_deref()?;
+    let places = sheet.places.iter().chain(sheet.rejected.iter().map(|bad| &bad.place));
+    let first = places.clone().next()?.member.as_deref()?;
+    let mut places: Vec<_> = places.collect();
     places.sort_by_key(|place| place.record);
     let files: Vec<_> = places.chunk_by(|a, b| a.member == b.member).collect();
     if files.len() == 1 && places.len() > 1 {
@@ -117,13 +140,13 @@ fn ids_from_names(names: &StringArray, sheet: &mut Sheet) -> ArrayRef {
 }
 
 /// Rejects rows whose id is missing or was seen before, and gives the others.
-pub fn reject_bad(sheet: &mut Sheet, ids: &StringArray) -> Vec<u32> {
-    let mut first_seen = HashMap::with_capacity(sheet.places.len());
+pub fn reject_bad(sheet: &mut Sheet, ids: &Ids) -> Vec<u32> {
+    let mut first_seen = (!ids.are_distinct).then(|| HashMap::with_capacity(sheet.places.len()));
     let mut kept = Vec::with_capacity(sheet.places.len());
-    for (row, (id, place)) in ids.iter().zip(&sheet.places).enumerate() {
+    for (row, (id, place)) in ids.values.iter().zip(&sheet.places).enumerate() {
         let reason = match id
             .filter(|id| !id.is_empty())
-            .map(|id| (id, *first_seen.entry(id).or_insert(row)))
+            .map(|id| (id, first_seen.as_mut().map_or(row, |seen| *seen.entry(id).or_insert(row))))
         {
             Some((_, first)) if first == row => {
                 kept.push(row as u32);

@@ -18,13 +18,15 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Int64Array, StringArray};
 
 use super::contract::{
-    Compute, Contents, Gives, Input, Output, Property, Reads, Report, Role, Stage, StageError, View,
+    Compute, Contents, Files, Gives, Input, Output, Property, Reads, Report, Role, Stage,
+    StageError, View,
 };
 use super::invalid::{self, OnInvalid};
 use crate::chem::BOHR;
 use crate::formats::{Place, Rejection, Sheet};
 use crate::table::{self, ArrayRef, RecordBatch, Structures};
 use crate::wording::{count, first_few, suggest};
+use params::Sources;
 pub use params::{LengthUnit, Load};
 
 /// Why an input cannot be loaded, with the remedy.
@@ -41,11 +43,11 @@ pub struct Molecules {
 impl Stage for Load {
     /// Checking hydrogens and subtracting free atoms read SMILES.
     fn version(&self) -> u32 {
-        crate::chem::with_perception(3)
+        crate::chem::with_perception(4)
     }
 
     fn reads(&self) -> Reads {
-        Reads { files: self.files().into_iter().flatten().collect(), ..Reads::default() }
+        Reads { files: self.files().into_list(), ..Reads::default() }
     }
 
     fn gives(&self) -> Gives {
@@ -63,36 +65,39 @@ impl Stage for Load {
 
 impl Compute for Load {
     fn run(&self, input: &Input) -> Result<Output, StageError> {
-        let mut contents = input.files().iter();
-        let files = self.files();
-        let [source, labels, excluded, references] =
-            files.each_ref().map(|files| files.as_ref().and_then(|_| contents.next()));
-        let refuse = |file: usize| {
-            let path = files[file]
-                .as_ref()
-                .or(files[0].as_ref())
-                .map(ToString::to_string)
-                .unwrap_or_default();
-            move |reason| StageError::Unreadable { path, reason }
+        let Sources { molecules: source, labels, excluded, references } =
+            self.files().zip(input.files());
+        let unreadable =
+            |file: &Files, reason| StageError::Unreadable { path: file.to_string(), reason };
+        let in_source = |reason| unreadable(&source.0, reason);
+        // What is given in the pipeline, or lies among the molecules, has no file of its own.
+        let within = |file: &Option<(Files, &Contents)>, reason| {
+            unreadable(&file.as_ref().unwrap_or(&source).0, reason)
         };
-        let (mut sheet, own_labels) =
-            members::read(self, source.expect("a settled source")).map_err(refuse(0))?;
-        let ids = ids::take(&mut sheet, self.id.as_deref()).map_err(refuse(0))?;
-        let labels =
-            labels.map(|file| members::read_labels(self, file)).transpose().map_err(refuse(1))?;
-        if let Some(labels) = labels.or(own_labels) {
-            labels::join(&mut sheet, &ids, labels, self).map_err(refuse(1))?;
+        let [label_file, exclusion_file, reference_file] =
+            [&labels, &excluded, &references].map(|file| file.as_ref().map(|file| file.1));
+
+        let (mut sheet, own_labels) = members::read(self, source.1).map_err(in_source)?;
+        let ids = ids::take(&mut sheet, self.id.as_deref()).map_err(in_source)?;
+        let in_labels = |reason| within(&labels, reason);
+        let given_labels = label_file
+            .map(|file| members::read_labels(self, file))
+            .transpose()
+            .map_err(in_labels)?;
+        if let Some(labels) = given_labels.or(own_labels) {
+            labels::join(&mut sheet, &ids, labels, self).map_err(in_labels)?;
         }
-        let mut kept = ids::reject_bad(&mut sheet, &ids.values);
-        self.check_rejections(&sheet, kept.len()).map_err(refuse(0))?;
+        let mut kept = ids::reject_bad(&mut sheet, &ids);
+        self.check_rejections(&sheet, kept.len()).map_err(in_source)?;
         let valid = kept.len();
-        exclude::apply(self, excluded, &ids.values, &mut kept, &mut sheet.notes)
-            .map_err(refuse(2))?;
-        let mut molecules = self.molecules(&mut sheet, ids.values, &kept).map_err(refuse(0))?;
-        let references = references::resolve(self, references, &molecules).map_err(refuse(3))?;
-        references::subtract(&references, &mut molecules, &mut sheet.notes).map_err(refuse(0))?;
-        derive::apply(&self.formulas, &mut molecules).map_err(refuse(0))?;
-        let properties = self.with_units(molecules.properties).map_err(refuse(0))?;
+        exclude::apply(self, exclusion_file, &ids.values, &mut kept, &mut sheet.notes)
+            .map_err(|reason| within(&excluded, reason))?;
+        let mut molecules = self.molecules(&mut sheet, ids.values, &kept).map_err(in_source)?;
+        let references = references::resolve(self, reference_file, &molecules)
+            .map_err(|reason| within(&references, reason))?;
+        references::subtract(&references, &mut molecules, &mut sheet.notes).map_err(in_source)?;
+        derive::apply(&self.formulas, &mut molecules).map_err(in_source)?;
+        let properties = self.with_units(molecules.properties).map_err(in_source)?;
 
         let rejected = sheet.rejected.len();
         let mut report = Report { notes: sheet.notes, ..Report::default() }
@@ -142,8 +147,13 @@ impl Load {
         });
         let cells = keep(table::batch(all_rows, std::mem::take(&mut sheet.columns)));
         let names = table::named_columns(&cells).map(|(name, _)| name.to_string());
+        let places = if kept.len() == all_rows {
+            std::mem::take(&mut sheet.places)
+        } else {
+            kept.iter().map(|&row| sheet.places[row as usize].clone()).collect()
+        };
         Ok(Molecules {
-            places: kept.iter().map(|&row| sheet.places[row as usize].clone()).collect(),
+            places,
             ids: keep(table::batch(all_rows, [("id", Arc::new(ids) as _)])).column(0).clone(),
             structures,
             properties: names.zip(columns::typed(&cells, column, sheet.decimal_commas)).collect(),

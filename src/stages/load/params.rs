@@ -81,11 +81,48 @@ pub type References = BTreeMap<String, BTreeMap<String, f64>>;
 pub enum FileOr<T> {
     File(#[serde(serialize_with = "placeholder")] PathBuf),
     Given(T),
+    /// A file from the address in another parameter. It has the key of a copy of that file.
+    #[serde(skip_deserializing, serialize_with = "a_file")]
+    Download,
+}
+
+/// Something for each file that `load` may read.
+pub struct Sources<T> {
+    pub molecules: T,
+    pub labels: Option<T>,
+    pub excluded: Option<T>,
+    pub references: Option<T>,
+}
+
+impl<T> Sources<T> {
+    /// In the order in which they are declared and handed over.
+    pub fn into_list(self) -> Vec<T> {
+        [Some(self.molecules), self.labels, self.excluded, self.references]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// Pairs each with its item of a list in that order.
+    pub fn zip<U>(self, list: &[U]) -> Sources<(T, &U)> {
+        let mut list = list.iter();
+        let mut pair = |own| (own, list.next().expect("an item for each file"));
+        Sources {
+            molecules: pair(self.molecules),
+            labels: self.labels.map(&mut pair),
+            excluded: self.excluded.map(&mut pair),
+            references: self.references.map(&mut pair),
+        }
+    }
 }
 
 /// A key holds that there is a file, and never where.
-fn placeholder<S: serde::Serializer>(_: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+fn a_file<S: serde::Serializer>(serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str("a file")
+}
+
+fn placeholder<S: serde::Serializer>(_: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    a_file(serializer)
 }
 
 fn presence<S: serde::Serializer>(
@@ -150,9 +187,8 @@ impl Kind for Load {
         }
         self.formulas = derive::ordered(&self.derive)
             .map_err(|message| BadParameter { key: "derive", message })?;
-        // It is marked as a file, so that a download and a copy of it have one key.
         if self.exclude.is_none() && self.exclude_url.is_some() {
-            self.exclude = Some(FileOr::File(PathBuf::new()));
+            self.exclude = Some(FileOr::Download);
         }
         let name = match (&self.path, &self.url) {
             (Some(path), _) if path.is_dir() => String::new(),
@@ -180,25 +216,24 @@ impl Kind for Load {
 pub const UNKNOWN_FORMAT: &str = "the file's name does not tell its format; set format = \"xyz\", \"sdf\", \"smi\", \"csv\", \"xlsx\", \"parquet\" or \"mat\"";
 
 impl Load {
-    /// The molecules, their labels, the ids to leave out, and the free atoms' values.
-    pub(super) fn files(&self) -> [Option<Files>; 4] {
+    pub(super) fn files(&self) -> Sources<Files> {
         let remote = |url: &Option<String>, checksum: &Option<String>, local_key| {
             url.clone().map(|url| Files::Remote { url, checksum: checksum.clone(), local_key })
         };
         let local =
             self.path.clone().map(|path| Files::Local { path, members: self.wanted_members() });
         let excluded = match &self.exclude {
-            Some(FileOr::File(path)) if path.as_os_str().is_empty() => {
-                remote(&self.exclude_url, &self.exclude_checksum, "exclude")
-            }
+            Some(FileOr::Download) => remote(&self.exclude_url, &self.exclude_checksum, "exclude"),
             other => FileOr::file(other),
         };
-        [
-            local.or(remote(&self.url, &self.checksum, "path")),
-            self.properties.as_deref().map(Files::at),
+        Sources {
+            molecules: local
+                .or_else(|| remote(&self.url, &self.checksum, "path"))
+                .expect("a settled source"),
+            labels: self.properties.as_deref().map(Files::at),
             excluded,
-            FileOr::file(&self.atom_reference),
-        ]
+            references: FileOr::file(&self.atom_reference),
+        }
     }
 
     /// Patterns for all that may be needed from a folder or archive.

@@ -39,7 +39,11 @@ pub fn resolve(
                     )
                 })?;
                 for (name, value) in header.iter().zip(values) {
-                    references.entry(name.to_string()).or_default().insert(symbol.into(), value);
+                    let by_symbol = references.entry(name.to_string()).or_default();
+                    // A missing value is a fault only once a molecule holds the element.
+                    if value.is_finite() {
+                        by_symbol.insert(symbol.into(), value);
+                    }
                 }
             }
             [_, ref names @ ..] if header.is_empty() => header = names.to_vec(),
