@@ -17,7 +17,7 @@ use crate::pipeline::{NodeId, Pipeline};
 use crate::stages::contract::Files;
 pub use changes::{Change, changes};
 pub use past::Past;
-pub use plan::{Fate, Plan, Planner, fold_count};
+pub use plan::{Fate, Plan, Planner};
 
 #[derive(Serialize, Deserialize)]
 pub struct Run {

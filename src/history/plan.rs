@@ -136,7 +136,7 @@ fn folds_to_fit(
             (node.stage.role(), node.needs().any(|input| unfinished.contains(&input)))
         {
             let (outline, link) = (model.outline(), node.links.first().map(|link| link.1));
-            for fold in 0..fold_count(pipeline, id).unwrap_or(1) {
+            for fold in 0..pipeline.fold_count(id).unwrap_or(1) {
                 add(id, format!("{} {link:?} {fold}", outline.dealing), &|node| {
                     unfinished.contains(&node)
                 });
@@ -144,14 +144,6 @@ fn folds_to_fit(
         }
     }
     folds
-}
-
-/// A model's number of folds, as far as the file tells: its own, or that of the stage that it links to.
-pub fn fold_count(pipeline: &Pipeline, node: NodeId) -> Option<u64> {
-    let node = pipeline.node(node);
-    let Role::Validate(model) = node.stage.role() else { return None };
-    let linked = || pipeline.node(node.links.first()?.1).parameters["folds"].as_u64();
-    model.outline().folds.map(u64::from).or_else(linked)
 }
 
 /// The learners along whose features the model's input flows.

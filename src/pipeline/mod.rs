@@ -245,6 +245,14 @@ impl Pipeline {
         Ok(nodes)
     }
 
+    /// A model's number of folds, as far as the file tells: its own, or that of the stage that it links to.
+    pub(crate) fn fold_count(&self, id: NodeId) -> Option<u64> {
+        let node = self.node(id);
+        let Role::Validate(model) = node.stage.role() else { return None };
+        let linked = || self.node(node.links.first()?.1).parameters["folds"].as_u64();
+        model.outline().folds.map(u64::from).or_else(linked)
+    }
+
     /// These nodes and all that they need, in order.
     pub fn with_ancestors(&self, wanted: &[NodeId]) -> Vec<NodeId> {
         let upward = Reversed(&self.graph);

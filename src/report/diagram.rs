@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::{Value, json};
 
 use crate::engine::{NodeResult, Status};
-use crate::history::fold_count;
 use crate::pipeline::Pipeline;
 use crate::wording::duration;
 
@@ -23,7 +22,7 @@ pub fn status(pipeline: &Pipeline, points: &[NodeResult]) -> (String, String) {
         (Status::Cached, "cached"),
     ];
     let took = |point: &NodeResult| {
-        Some(point.cost? * fold_count(pipeline, point.node).unwrap_or(1) as f64)
+        Some(point.cost? * pipeline.fold_count(point.node).unwrap_or(1) as f64)
     };
     let word = words.iter().find(|word| has(word.0)).map_or("", |word| word.1);
     (
