@@ -21,8 +21,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::engine::{Engine, NodeResult, RunError};
+pub use crate::formats::Format;
 use crate::pipeline::{NodeId, Pipeline};
 use crate::stages::contract::FeatureFlow;
+pub use crate::stages::load::LengthUnit;
 pub use predict::Reading;
 
 #[derive(Debug, thiserror::Error)]
@@ -125,8 +127,7 @@ impl Builder<'_> {
     fn inputs(&mut self, node: NodeId) -> Result<Vec<(String, usize)>, ChainError> {
         let mut inputs = Vec::new();
         for input in &self.pipeline.node(node).inputs {
-            let name = &self.pipeline.node(input.node).name;
-            let name = input.view.as_ref().map_or(name.clone(), |view| format!("{name}.{view}"));
+            let name = self.pipeline.node(input.node).table_name(input.view.as_deref());
             inputs.extend(self.features_of(input.node)?.map(|step| (name, step)));
         }
         Ok(inputs)

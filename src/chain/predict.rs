@@ -1,6 +1,6 @@
 //! New molecules through a chain, a block at a time. One that a step refuses leaves with its reason.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::StringArray;
@@ -28,19 +28,19 @@ const NOT_A_NUMBER: &str =
 pub struct Reading {
     /// The molecules' format [default: from the file's name]
     #[arg(long, value_enum)]
-    format: Option<Format>,
+    pub format: Option<Format>,
     /// The column that names each molecule
     #[arg(long, value_name = "COLUMN")]
-    id: Option<String>,
+    pub id: Option<String>,
     /// The column that holds SMILES
     #[arg(long, value_name = "COLUMN")]
-    smiles: Option<String>,
+    pub smiles: Option<String>,
     /// The worksheet of a workbook
     #[arg(long, value_name = "NAME")]
-    sheet: Option<String>,
+    pub sheet: Option<String>,
     /// The unit of the coordinates [default: as in training]
     #[arg(long, value_enum)]
-    length_unit: Option<LengthUnit>,
+    pub length_unit: Option<LengthUnit>,
 }
 
 /// What came of one record.
@@ -126,8 +126,10 @@ impl Chain {
         load.length_unit = reading.length_unit.unwrap_or(trained.length_unit);
         load.derive = trained.derive;
         load.atom_reference = trained.atom_reference;
-        load.settle()
-            .map_err(|bad| refuse(bad.message.replace("set format =", "give --format")))?;
+        load.settle().map_err(|bad| match bad.key {
+            "path" => refuse("the file's name does not tell its format; give --format".into()),
+            _ => refuse(bad.message),
+        })?;
         let listing =
             Listing::of(path, &load.wanted_members()).map_err(|error| refuse(error.to_string()))?;
         let stages = steps
@@ -179,7 +181,7 @@ impl Step {
             ))
         })?;
         let (stage, _) = kind
-            .build(fitted.parameters.clone(), Path::new(""))
+            .build(fitted.parameters.clone(), &|_| PathBuf::new())
             .map_err(|bad| fail(bad.message))?;
         let predictor = match stage.role() {
             Role::Validate(model) => {
@@ -231,9 +233,8 @@ impl Block<'_> {
                     self.refuse(faults);
                     break;
                 }
-                Err(StageError::Rows { cause, mut faults, .. }) if !faults.is_empty() => {
-                    // Such a cause names a column, which the reasons leave out.
-                    if let Some(column) = cause.split('`').nth(1) {
+                Err(StageError::Rows { column, mut faults, .. }) if !faults.is_empty() => {
+                    if let Some(column) = column {
                         faults.iter_mut().for_each(|fault| {
                             fault.reason = format!("`{column}`: {}", fault.reason)
                         });

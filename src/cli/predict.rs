@@ -1,6 +1,6 @@
 //! `moldag predict`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::progress::say;
 use super::save::{self, Scores};
@@ -39,7 +39,7 @@ pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
     output::protect(&args.output, &[Files::Local { path: molecules.clone(), members }])?;
     let chain = match stage.first().map(|stage| stage.to_string_lossy()) {
         Some(stage) => save::fit(&args.source, &stage, Scores::Unwanted, &args.output, registry)?,
-        None => open(&args.source.pipeline, args.allow_commands)?,
+        None => open(&args.source, args.allow_commands)?,
     };
     let threads = rayon::ThreadPoolBuilder::new()
         .num_threads(args.source.jobs.map_or(0, usize::from))
@@ -65,11 +65,18 @@ pub fn run(args: &Args, registry: &Registry) -> Result<(), Failure> {
     Ok(())
 }
 
-fn open(model: &Path, allow_commands: bool) -> Result<Chain, Failure> {
+fn open(source: &PipelineArgs, allow_commands: bool) -> Result<Chain, Failure> {
+    let model = &source.pipeline;
     if model.extension().is_some_and(|extension| extension == "toml") {
         return Err(Failure::Call(
             "after a pipeline come the model's stage and the molecules".into(),
         ));
+    }
+    let given = [("--set", !source.overrides.is_empty()), ("--memory", source.memory.is_some())];
+    if let Some((option, _)) = given.into_iter().find(|&(_, is_given)| is_given) {
+        return Err(Failure::Call(format!(
+            "{option} applies to running a pipeline, and a saved model is fitted already; leave it out"
+        )));
     }
     let chain = Chain::open(model)?;
     if let Some(command) = chain.commands().next().filter(|_| !allow_commands) {

@@ -19,7 +19,7 @@ pub struct PipelineArgs {
     pub pipeline: PathBuf,
     /// Override a parameter, as in network.epochs=50 or seed=2
     #[arg(long = "set", value_name = "STAGE.KEY=VALUE")]
-    overrides: Vec<String>,
+    pub overrides: Vec<String>,
     #[command(flatten)]
     cache: CacheArgs,
     /// The number of threads [default: one a core]
@@ -27,7 +27,7 @@ pub struct PipelineArgs {
     pub jobs: Option<u16>,
     /// The memory that running stages are kept within, such as 6GB [default: 80% of what the machine allows]
     #[arg(long, value_name = "SIZE", value_parser = super::units::parse_size)]
-    memory: Option<u64>,
+    pub memory: Option<u64>,
     /// A shared cache to read from: s3://BUCKET/PREFIX
     #[arg(long, value_name = "URL", env = "MOLDAG_REMOTE", help_heading = "Shared cache")]
     remote: Option<String>,

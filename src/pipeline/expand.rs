@@ -305,11 +305,13 @@ impl<'s> Expander<'s> {
 
     fn build(&self, stage: &StageSpec, kind: &KindEntry, draft: &Draft) -> Result<Node, Fault> {
         let (method, written) = (method(stage, draft), self.written(stage, kind, draft));
-        let (built, parameters) =
-            kind.build(written, stage.span.folder(self.spec.sources)).map_err(|bad| {
-                let setting = stage.parameters_for(method).find(|setting| setting.key == bad.key);
-                (setting.map_or(stage.span, |setting| draft.choice(setting).span), bad.message)
-            })?;
+        let span_of = |key: &str| {
+            let setting = stage.parameters_for(method).find(|setting| setting.key == key);
+            setting.map_or(stage.span, |setting| draft.choice(setting).span)
+        };
+        let (built, parameters) = kind
+            .build(written, &|key| span_of(key).folder(self.spec.sources).into())
+            .map_err(|bad| (span_of(bad.key), bad.message))?;
         let target = self
             .target(stage, kind)
             .filter(|_| built.uses_target())

@@ -1,12 +1,11 @@
 //! The kinds of stage that a pipeline may use.
 
-use std::path::Path;
 use std::sync::OnceLock;
 
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 
-use super::contract::{BadParameter, Kind, Link, Stage};
+use super::contract::{BadParameter, FolderOf, Kind, Link, Stage};
 
 /// A stage, and its parameters as they enter the key: with defaults, and without paths.
 type Built = (Box<dyn Stage>, Value);
@@ -20,7 +19,7 @@ pub struct KindEntry {
     pub tunes: bool,
     schema: OnceLock<Value>,
     make_schema: fn() -> Value,
-    build: fn(Map<String, Value>, &Path) -> Result<Built, BadParameter>,
+    build: fn(Map<String, Value>, FolderOf) -> Result<Built, BadParameter>,
 }
 
 impl KindEntry {
@@ -32,9 +31,9 @@ impl KindEntry {
     pub(crate) fn build(
         &self,
         parameters: Map<String, Value>,
-        folder: &Path,
+        folder_of: FolderOf,
     ) -> Result<Built, BadParameter> {
-        (self.build)(parameters, folder)
+        (self.build)(parameters, folder_of)
     }
 }
 
@@ -78,11 +77,14 @@ pub(crate) fn schema_of<K: schemars::JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<K>().to_value()
 }
 
-fn build<K: Kind>(parameters: Map<String, Value>, folder: &Path) -> Result<Built, BadParameter> {
+fn build<K: Kind>(
+    parameters: Map<String, Value>,
+    folder_of: FolderOf,
+) -> Result<Built, BadParameter> {
     let unreadable =
         |error: serde_json::Error| BadParameter { key: "kind", message: error.to_string() };
     let mut stage: K = serde_json::from_value(parameters.into()).map_err(unreadable)?;
-    stage.locate(folder);
+    stage.locate(folder_of);
     stage.settle()?;
     let keyed = serde_json::to_value(&stage).map_err(unreadable)?;
     Ok((Box::new(stage), keyed))

@@ -149,3 +149,22 @@ fn a_molecule_that_cannot_be_handled_stops_no_other() {
         [true, true, true, true, true, true, false]
     );
 }
+
+#[test]
+fn a_saved_model_takes_options_for_reading_and_none_for_running() {
+    use moldag::chain::{Chain, Format, Reading};
+
+    let study = Study::new(CHAIN);
+    study.moldag(&["save", "pipeline.toml", "model", "-o", "m.moldag"]).succeeded();
+    study.write("new.txt", "key,a,b,c,d\nx,1,0,0,2\n");
+    let predict = ["predict", "m.moldag", "new.txt", "-o", "x.csv"];
+    study.moldag(&predict).refused(1, &["give --format"]);
+    for option in [["--set", "seed=2"], ["--memory", "1GB"]] {
+        study.moldag(&[&predict[..], &option].concat()).refused(2, &[option[0], "saved model"]);
+    }
+    let reading =
+        Reading { format: Some(Format::Csv), id: Some("key".into()), ..Reading::default() };
+    let chain = Chain::open(&study.path("m.moldag")).unwrap();
+    let table = chain.predict(&study.path("new.txt"), &reading, &Default::default()).unwrap();
+    assert_eq!(texts(&table, "id"), ["x"]);
+}

@@ -134,3 +134,36 @@ fn its_output_is_checked_and_matched_by_id() {
     }
     study.try_run(&["own.run=['no-such-program']"]).refused(1, &["cannot be started"]);
 }
+
+#[test]
+fn a_learner_must_give_the_columns_of_its_training_rows() {
+    // Reorders the columns if the number of lines, with the header, passes this test.
+    let study_with = |test: &str| {
+        let script = format!(
+            "if [ $1 = fit ]; then : > $MOLDAG_STATE; exit; fi\n{}\
+             columns=\"'a', 'b'\"\nif [ $(wc -l < t.csv) {test} ]; then columns=\"'b', 'a'\"; fi\n\
+             cat >> p.toml <<END\n[stages.c]\nkind = 'featurize'\ninput = 'm'\nmethod = 'columns'\ncolumns = [$columns]\nEND\n\
+             \"$moldag\" export p.toml c -o $MOLDAG_OUTPUT",
+            filtering("id != ''", "t.csv")
+        );
+        study_of("learns = true", &script)
+    };
+    study_with("-eq 61").try_run(&[]).refused(1, &["in fold", "same order"]);
+    study_with("-eq 4")
+        .write("new.csv", to_csv(&measurements(3)))
+        .moldag(&["predict", "pipeline.toml", "model", "new.csv", "-o", "x.csv"])
+        .refused(1, &["stage \"own\"", "same order"]);
+}
+
+#[test]
+fn its_paths_are_relative_to_the_file_that_has_them() {
+    let study = Study::new("include = 'base/base.toml'\n[stages.own]\nfiles = ['n.json']");
+    let base = "[stages.m]\nkind = 'load'\npath = '../data.csv'\n\
+                [stages.own]\nkind = 'command'\ninput = 'm'\nrun = ['sh', 'step.sh']";
+    study
+        .write("base/base.toml", base)
+        .write("base/step.sh", "cp n.json $MOLDAG_METRICS")
+        .write("base/n.json", r#"{"n": 1}"#)
+        .write("n.json", r#"{"n": 2}"#);
+    assert_eq!(study.run(&[]).metric("own", "n"), 2.0);
+}

@@ -10,8 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{
-    BadParameter, Compute, FeatureFlow, Files, Fitted, Gives, Input, Kind, Learner, Output, Reads,
-    Report, Role, RowFault, Stage, StageError, View, decode_state, encode_state,
+    BadParameter, Compute, FeatureFlow, Files, Fitted, FolderOf, Gives, Input, Kind, Learner,
+    Output, Reads, Report, Role, RowFault, Stage, StageError, View, decode_state, encode_state,
 };
 use crate::table::Features;
 use crate::wording::{count, list};
@@ -42,8 +42,12 @@ pub struct Command {
     #[serde(default)]
     #[schemars(skip)]
     passed: BTreeMap<String, Option<String>>,
+    /// What the paths in `run` are relative to.
     #[serde(skip)]
     folder: PathBuf,
+    /// Where each of `files` lies.
+    #[serde(skip)]
+    paths: BTreeMap<String, PathBuf>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -65,25 +69,47 @@ struct State {
     script: Script,
     /// What the command wrote to `{state}`.
     learned: Vec<u8>,
-    /// The features that it gave, unless it learns.
+    /// The features that it gave. Version 1 left them out for a command that learns.
     features: Vec<String>,
+}
+
+impl State {
+    /// Features for all rows. Later stages take them by position, so they must be those of training.
+    fn features(&self, mode: Mode, input: &Input) -> Result<Features, StageError> {
+        let features = self.script.run(mode, input)?.table(input)?.for_all_rows(input)?;
+        let is_unrecorded = self.features.is_empty() && matches!(mode, Mode::Apply(_));
+        if is_unrecorded || features.names().eq(&self.features) {
+            return Ok(features);
+        }
+        let cause = format!(
+            "the command gave the features {}, and in training {}",
+            list(features.names()),
+            list(&self.features)
+        );
+        Err(StageError::data(
+            cause,
+            "make it write the same columns, in the same order, for any molecules",
+        ))
+    }
 }
 
 impl Kind for Command {
     const NAME: &'static str = "command";
     const TAKES_TARGET: bool = true;
 
-    fn locate(&mut self, folder: &Path) {
-        self.folder = folder.into();
+    fn locate(&mut self, folder_of: FolderOf) {
+        self.folder = folder_of("run");
+        let folder = folder_of("files");
+        self.paths = self.files.iter().map(|name| (name.clone(), folder.join(name))).collect();
     }
 
     fn settle(&mut self) -> Result<(), BadParameter> {
-        let arguments = self.run.iter().enumerate();
-        let read =
-            arguments.filter(|&(position, argument)| is_file(&self.folder, position, argument));
-        self.files.extend(read.map(|(_, argument)| argument.clone()));
-        self.files.sort();
-        self.files.dedup();
+        for (position, argument) in self.run.iter().enumerate() {
+            if is_file(&self.folder, position, argument) {
+                self.paths.entry(argument.clone()).or_insert_with(|| self.folder.join(argument));
+            }
+        }
+        self.files = self.paths.keys().cloned().collect();
         if let Environment::Names(names) = &mut self.env {
             names.sort();
             let digest = |name: &String| {
@@ -109,14 +135,14 @@ fn is_file(folder: &Path, position: usize, argument: &str) -> bool {
 
 impl Stage for Command {
     fn version(&self) -> u32 {
-        1
+        if self.uses_target() { 2 } else { 1 }
     }
 
     fn reads(&self) -> Reads {
         let files = self
-            .files
-            .iter()
-            .map(|name| Files::Local { path: self.folder.join(name), members: vec!["*".into()] });
+            .paths
+            .values()
+            .map(|path| Files::Local { path: path.clone(), members: vec!["*".into()] });
         Reads {
             ids: true,
             structures_if_any: true,
@@ -153,19 +179,7 @@ impl Stage for Command {
         if state.features.is_empty() && input.has_features() {
             return Ok((input.features().clone(), Vec::new()));
         }
-        let features = state.script.run(Mode::Run, input)?.table(input)?.for_all_rows(input)?;
-        if features.names().ne(&state.features) {
-            let cause = format!(
-                "the command gave the features {}, and in training {}",
-                list(features.names()),
-                list(&state.features)
-            );
-            return Err(StageError::data(
-                cause,
-                "make it write the same columns for any molecules",
-            ));
-        }
-        Ok((features, Vec::new()))
+        Ok((state.features(Mode::Run, input)?, Vec::new()))
     }
 }
 
@@ -198,7 +212,10 @@ impl Learner for Command {
     fn fit(&self, input: &Input) -> Result<Fitted, StageError> {
         let script = Script::of(self, input);
         let written = script.run(Mode::Fit, input)?;
-        let state = State { script, learned: written.state()?, features: Vec::new() };
+        let mut state = State { script, learned: written.state()?, features: Vec::new() };
+        // Only applying tells the columns, and they must follow from the training rows alone.
+        let features = state.features(Mode::Apply(&state.learned), &without_labels(input))?;
+        state.features = features.names().map(Into::into).collect();
         Ok(Fitted {
             state: encode_state(&state),
             report: Report { metrics: written.metrics()?, ..Report::default() },
@@ -206,11 +223,25 @@ impl Learner for Command {
     }
 
     fn apply(&self, state: &[u8], input: &Input) -> Result<Features, StageError> {
-        let State { script, learned, .. } = decode_state(state)?;
-        script.run(Mode::Apply(&learned), input)?.table(input)?.for_all_rows(input)
+        let state: State = decode_state(state)?;
+        state.features(Mode::Apply(&state.learned), input)
     }
 
     fn stores_output(&self) -> bool {
         true
+    }
+}
+
+/// The rows of a fit, as `apply` is given them.
+fn without_labels<'a>(input: &Input<'a>) -> Input<'a> {
+    let properties =
+        input.properties.iter().filter(|(name, _)| Some(name.as_str()) != input.target);
+    Input {
+        ids: input.ids.clone(),
+        structures: input.structures.clone(),
+        features: input.has_features().then(|| input.features().clone()),
+        properties: properties.cloned().collect(),
+        target: input.target,
+        ..Input::bare(input.rows())
     }
 }

@@ -67,7 +67,7 @@ impl Script {
             match contents {
                 // A compiled program may need what lies around it, so it runs where it is.
                 Contents::File(bytes) if *name == command.run[0] && !bytes.starts_with(b"#!") => {
-                    place = std::path::absolute(command.folder.join(name))
+                    place = std::path::absolute(&command.paths[name])
                         .unwrap_or_default()
                         .to_string_lossy()
                         .into();

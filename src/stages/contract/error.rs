@@ -16,7 +16,13 @@ pub enum StageError {
     Unstored(String),
     /// The engine adds each row's id and file.
     #[error("{cause}; {remedy}")]
-    Rows { cause: String, remedy: String, faults: Vec<RowFault> },
+    Rows {
+        cause: String,
+        remedy: String,
+        /// The column whose cells are at fault. The cause names it, and the faults' reasons do not.
+        column: Option<String>,
+        faults: Vec<RowFault>,
+    },
 }
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -36,7 +42,22 @@ impl StageError {
         remedy: impl Into<String>,
         faults: Vec<RowFault>,
     ) -> Self {
-        Self::Rows { cause: cause.into(), remedy: remedy.into(), faults }
+        Self::Rows { cause: cause.into(), remedy: remedy.into(), column: None, faults }
+    }
+
+    /// The same, for faults that all lie in one column.
+    pub fn cells(
+        column: &str,
+        cause: impl Into<String>,
+        remedy: impl Into<String>,
+        faults: Vec<RowFault>,
+    ) -> Self {
+        Self::Rows {
+            cause: cause.into(),
+            remedy: remedy.into(),
+            column: Some(column.into()),
+            faults,
+        }
     }
 
     /// Refuses `what` if its `bytes` would not fit in the memory budget, before they are allocated.

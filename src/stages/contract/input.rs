@@ -181,7 +181,8 @@ impl Input<'_> {
             let cells = column.as_string_opt::<i32>().into_iter().flatten();
             let remedy =
                 "correct the cell, drop the row with a `filter` stage, or use a numeric column";
-            StageError::rows(
+            StageError::cells(
+                name,
                 format!("`{name}` is not numeric"),
                 remedy,
                 cells.enumerate().filter_map(fault).collect(),
@@ -200,7 +201,8 @@ impl Input<'_> {
                 missing.map(|(row, _)| RowFault { row, reason: "missing".into() }).collect();
             if !faults.is_empty() {
                 let cause = format!("`{name}` has no value in {}", count(faults.len(), "row"));
-                return Err(StageError::rows(
+                return Err(StageError::cells(
+                    name,
                     cause,
                     "fill them in, or drop them with a `filter` stage",
                     faults,
@@ -259,7 +261,8 @@ fn unusable(role: &str, name: &str, values: &[f64], remedy: &str) -> StageError 
     let faults: Vec<RowFault> = values.iter().enumerate().filter_map(fault).collect();
     let cause =
         format!("the {role} `{name}` has no finite value in {}", count(faults.len(), "row"));
-    StageError::rows(
+    StageError::cells(
+        name,
         cause,
         format!("{remedy} with a `filter` stage: where = \"finite({})\"", spelled(name)),
         faults,

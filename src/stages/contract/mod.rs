@@ -9,7 +9,7 @@ mod input;
 mod output;
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -24,6 +24,10 @@ pub use output::{Fitted, Output, Property, Report, View, decode_state, encode_st
 use crate::learn::{ColumnMap, Matrix, Subset};
 use crate::table::Features;
 
+/// For a parameter's key, the folder that paths in its value are relative to. An including file or a
+/// `--set` can give one stage's parameters different folders.
+pub type FolderOf<'a> = &'a dyn Fn(&str) -> PathBuf;
+
 /// A kind of stage. The implementing struct is its parameters: the one source for parsing,
 /// defaults, ranges, the cache key and the reference page.
 pub trait Kind: Stage + Serialize + DeserializeOwned + JsonSchema + 'static {
@@ -37,8 +41,8 @@ pub trait Kind: Stage + Serialize + DeserializeOwned + JsonSchema + 'static {
     /// Whether its methods' parameters may be `{ tune = ... }`. It is then given a table `tune` of them.
     const TUNES: bool = false;
 
-    /// Is told the folder of the file that names the stage, before `settle`.
-    fn locate(&mut self, _folder: &Path) {}
+    /// Is told where its parameters were written, before `settle`.
+    fn locate(&mut self, _folder_of: FolderOf) {}
 
     /// Checks what the schema cannot, and fills in defaults that depend on other parameters.
     fn settle(&mut self) -> Result<(), BadParameter> {

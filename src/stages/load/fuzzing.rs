@@ -1,7 +1,7 @@
 //! Arbitrary bytes through `load`, for fuzzers and property tests. An error is a right answer; a panic is not.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex};
 
 use bytes::Bytes;
@@ -32,7 +32,8 @@ fn load(mut parameters: Value, files: &[&[u8]]) {
     let build = || {
         let parameters = parameters.as_object().cloned().unwrap_or_default();
         let registry = Registry::default();
-        let built = registry.get("load").expect("a shipped kind").build(parameters, Path::new(""));
+        let built =
+            registry.get("load").expect("a shipped kind").build(parameters, &|_| PathBuf::new());
         &**Box::leak(Box::new(built.expect("valid parameters").0))
     };
     let stage =
@@ -69,8 +70,10 @@ mod tests {
         ];
         for (seed, (format, name)) in (0..).zip(samples) {
             let (clean, mut rng) = (
-                std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(name))
-                    .unwrap(),
+                std::fs::read(
+                    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(name),
+                )
+                .unwrap(),
                 Seed::new(seed).rng(),
             );
             for _ in 0..400 {
