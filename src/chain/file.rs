@@ -13,6 +13,7 @@ pub const FORMAT: u32 = 1;
 const MANIFEST: &str = "model.json";
 
 impl Chain {
+    /// Writes the file that [`Chain::open`] reads.
     pub fn write(&self, sink: impl Write + Seek) -> io::Result<()> {
         let mut archive = ZipWriter::new(sink);
         let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
@@ -33,6 +34,7 @@ impl Chain {
         archive.finish()?.flush()
     }
 
+    /// Reads a file that `moldag save` or [`Chain::write`] wrote.
     pub fn open(path: &Path) -> Result<Self, ChainError> {
         let refuse = |reason: String| ChainError::Unreadable { path: path.into(), reason };
         let damaged = |error: &dyn std::error::Error| {

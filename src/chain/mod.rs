@@ -27,7 +27,10 @@ use crate::stages::contract::FeatureFlow;
 pub use crate::stages::load::LengthUnit;
 pub use predict::Reading;
 
+/// Why a model cannot be fitted, opened or applied.
 #[derive(Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant has its message")]
+#[non_exhaustive]
 pub enum ChainError {
     #[error(transparent)]
     Run(#[from] RunError),
@@ -45,15 +48,19 @@ pub enum ChainError {
     Stage { stage: String, reason: String },
 }
 
+/// A fitted model, with the fitted stages that make its features.
 #[derive(Serialize, Deserialize)]
 pub struct Chain {
     format: u32,
     /// The version that fitted it.
     moldag: String,
+    /// The property that it predicts.
     pub target: String,
+    /// That of the target, if it was given.
     pub unit: Option<String>,
-    /// Its scores in cross-validation, if that was run, and whether learners were refitted for them.
+    /// Its scores in cross-validation, if that was run.
     pub metrics: Map<String, Value>,
+    /// Whether learners were fitted again in each fold for those scores.
     pub refit: bool,
     /// The parameters with which the training molecules were loaded.
     loading: Value,

@@ -28,6 +28,7 @@ pub const COMPRESSIONS: [&str; 4] = ["gz", "bz2", "zst", "zstd"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
+#[expect(missing_docs, reason = "the names say it")]
 pub enum Format {
     Xyz,
     Extxyz,

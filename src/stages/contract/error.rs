@@ -2,7 +2,10 @@
 
 use crate::learn::LearnError;
 
+/// Why a stage failed, and what the user can do.
 #[derive(Clone, Debug, thiserror::Error)]
+#[expect(missing_docs, reason = "each variant has its message")]
+#[non_exhaustive]
 pub enum StageError {
     #[error(transparent)]
     Learn(#[from] LearnError),
@@ -25,18 +28,22 @@ pub enum StageError {
     },
 }
 
+/// What is wrong with one row.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct RowFault {
     /// Counted from 0, in the stage's input.
     pub row: usize,
+    /// A clause about the row, such as "it has no SMILES".
     pub reason: String,
 }
 
 impl StageError {
+    /// For an input that the stage cannot use as a whole.
     pub fn data(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self::Data { cause: cause.into(), remedy: remedy.into() }
     }
 
+    /// For an input of which some rows are at fault.
     pub fn rows(
         cause: impl Into<String>,
         remedy: impl Into<String>,

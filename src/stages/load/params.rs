@@ -137,6 +137,7 @@ fn presence<S: serde::Serializer>(
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
+#[expect(missing_docs, reason = "the names say it")]
 pub enum LengthUnit {
     #[default]
     Angstrom,
