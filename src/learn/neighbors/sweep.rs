@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::boxes::half;
 use super::lanes::{Kernel, LANES, Lanes, vectorized};
-use super::screen::{BLOCK, CLOSED, Screen, Survivors};
+use super::screen::{BLOCK, CLOSED, Hit, Screen, Survivors};
 use crate::learn::simd::set_bits;
 
 /// What a search does with the pairs that the screen lets through.
@@ -80,6 +80,24 @@ impl<S> Run<'_, S> {
         let limit = &mut self.limits[index / LANES].0[index % LANES];
         collector.offer(simd, position, &mut self.states[index], limit, other);
     }
+
+    /// Offers each pair in `hits` to its end in this run: that in `panel` if `IN_PANEL`, else the other.
+    #[inline(always)]
+    fn take<const IN_PANEL: bool>(
+        &mut self,
+        simd: impl Kernel,
+        collector: &impl Collector<State = S>,
+        panel: usize,
+        hits: &[Hit],
+    ) {
+        for hit in hits {
+            for lane in set_bits(if IN_PANEL { hit.wanting } else { hit.wanted }.into()) {
+                let ends = (panel * LANES + lane, hit.position);
+                let (own, other) = if IN_PANEL { ends } else { (ends.1, ends.0) };
+                self.offer(simd, collector, own, (other, hit.distances[lane]));
+            }
+        }
+    }
 }
 
 struct Sweep<'a, C> {
@@ -119,38 +137,16 @@ impl<C: Collector> Sweep<'_, C> {
 
     /// Screens a block against a later one, or against itself.
     #[inline(never)]
-    fn blocks<'a>(&self, left: &mut Run<'a, C::State>, right: Option<&mut Run<'a, C::State>>) {
-        vectorized!(self.screen.level(), |simd| self.blocks_with(simd, left, right));
-    }
-
-    #[inline(always)]
-    fn blocks_with<'a>(
-        &self,
-        simd: impl Kernel,
-        left: &mut Run<'a, C::State>,
-        mut right: Option<&mut Run<'a, C::State>>,
-    ) {
+    fn blocks<'a>(&self, left: &mut Run<'a, C::State>, mut right: Option<&mut Run<'a, C::State>>) {
         let mut survivors = Survivors::new();
-        for panel in right.as_deref().unwrap_or(left).panels() {
+        let panels = right.as_deref().unwrap_or(left).panels();
+        vectorized!(self.screen.level(), |simd| for panel in panels {
             let owner = right.as_deref().unwrap_or(left);
             let own = (panel, owner.limits[panel - owner.first]);
             let earlier = &left.limits[..left.limits.len().min(panel + 1 - left.first)];
             let hits = self.screen.hits(simd, (left.first, earlier), own, &mut survivors);
-
-            // A pair is screened once, and then offered to each end that wants it.
-            for hit in hits {
-                for lane in set_bits(hit.wanted.into()) {
-                    let other = (panel * LANES + lane, hit.distances[lane]);
-                    left.offer(simd, self.collector, hit.position, other);
-                }
-            }
-            let owner = right.as_deref_mut().unwrap_or(left);
-            for hit in hits {
-                for lane in set_bits(hit.wanting.into()) {
-                    let other = (hit.position, hit.distances[lane]);
-                    owner.offer(simd, self.collector, panel * LANES + lane, other);
-                }
-            }
-        }
+            left.take::<false>(simd, self.collector, panel, hits);
+            right.as_deref_mut().unwrap_or(left).take::<true>(simd, self.collector, panel, hits);
+        });
     }
 }
