@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -47,6 +48,11 @@ def duration(seconds):
     if seconds is None:
         return ""
     return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s" if seconds < 999.5 else f"{seconds:,.0f} s"
+
+
+def is_chosen(case):
+    """`CASES`, a regular expression in the environment, chooses among the papers and among the survey's methods."""
+    return re.search(os.environ.get("CASES", ""), case)
 
 
 def timed(work):

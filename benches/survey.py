@@ -1,12 +1,9 @@
 """What the groups `survey_*` share: five inputs that no kernel was tuned on, and a line of ratios for each method.
 
 A stage reads and writes its cache, so its peer reads its input from Parquet and writes its result there. The library
-and its peer both work in memory. The times behind each ratio go to standard error. `CASES`, a regular expression in the
-environment, chooses methods by name.
+and its peer both work in memory. The times behind each ratio go to standard error.
 """
 
-import os
-import re
 import sys
 import time
 from dataclasses import dataclass
@@ -14,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import polars as pl
-from harness import Study, duration, timed
+from harness import Study, duration, is_chosen, timed
 
 INPUTS = ["100 rows", "usual", "ten times", "narrow", "drug-like"]
 
@@ -56,7 +53,7 @@ class Line:
 def lines(cases, inputs):
     """Each case is a method, its peer, and a function from an input to a `Cell`, or to nothing if it does not apply."""
     for method, peer, measure in cases:
-        if not re.search(os.environ.get("CASES", ""), method):
+        if not is_chosen(method):
             continue
         cells = []
         for name, data in zip(INPUTS, inputs):

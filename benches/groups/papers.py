@@ -11,7 +11,7 @@ import sys
 
 import numpy as np
 import pandas as pd
-from harness import REPOSITORY, Row, Study, snakemake, timed
+from harness import REPOSITORY, Row, Study, is_chosen, snakemake, timed
 
 THREADS = 2
 
@@ -36,15 +36,17 @@ def row(name, folder, data, seconds, target, answers, right):
     return Row(f"the {name} paper, cold", seconds, peer, measured + sum(rests.values()), target, answers, right)
 
 
-def rows(bench):
+def qm7(bench):
     data = bench.find("qm7.extxyz.zst")
     folder, seconds, nodes, cost, export = cold(bench, "qm7", f"molecules.path={data}")
     search = next(node["metrics"] for node in nodes if node["stage"] == "selected")
     kept = export("scaled").columns[1:].get_indexer(export("selected").columns[1:])
     (folder / "given/search").write_bytes(pickle.dumps((kept, search["evaluations"])))
     answers = "fitness {fitness:.4f} from {evaluations:,} masks; ".format(**search) + cost
-    yield row("QM7", folder, data, seconds, 8, answers, search["fitness"] <= 0.0555)
+    return row("QM7", folder, data, seconds, 8, answers, search["fitness"] <= 0.0555)
 
+
+def qm9(bench):
     data = bench.find("qm9.csv.zst")
     folder, seconds, nodes, cost, export = cold(bench, "qm9", f"molecules.path={data}", f"molecules.exclude={bench.find('uncharacterized.txt')}")
     export("descriptors").to_parquet(folder / "given/descriptors.parquet", compression=None)
@@ -52,4 +54,8 @@ def rows(bench):
     ends = np.column_stack([ids.get_indexer(edges.source), ids.get_indexer(edges.target)])
     (folder / "given/edges").write_bytes(pickle.dumps((len(ids), ends, edges.distance.to_numpy())))
     mae = next(node["metrics"]["mae"] for node in nodes if node["stage"] == "network" and node["target"] == "u0_atom")
-    yield row("QM9", folder, data, seconds, 20, f"MAE {mae:.2f} kcal/mol; {cost}", mae <= 1.9)
+    return row("QM9", folder, data, seconds, 20, f"MAE {mae:.2f} kcal/mol; {cost}", mae <= 1.9)
+
+
+def rows(bench):
+    return (paper(bench) for paper in [qm7, qm9] if is_chosen(paper.__name__))

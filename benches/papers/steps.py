@@ -15,6 +15,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 THREADS = int(os.environ["OMP_NUM_THREADS"])
+os.environ.update(TF_NUM_INTRAOP_THREADS=str(THREADS), TF_NUM_INTEROP_THREADS="1")
 
 
 def read(path):
@@ -100,7 +101,7 @@ def scaled_descriptors(path):
     from sklearn.preprocessing import scale
 
     table = pd.read_parquet("given/descriptors.parquet").drop(columns="id").dropna(axis=1)
-    return (scale(table.loc[:, table.max() > table.min()].to_numpy(), copy=False), pd.read_csv(path)[["u0_atom", "cv"]].to_numpy()), 0
+    return (scale(table.loc[:, table.max() > table.min()].to_numpy(copy=True), copy=False), pd.read_csv(path)[["u0_atom", "cv"]].to_numpy()), 0
 
 
 def components(scaled):
