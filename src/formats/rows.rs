@@ -85,6 +85,13 @@ fn header_position(first: &[(usize, StringRecord)]) -> usize {
     if wide.iter().any(is_usual_name) {
         return position;
     }
+    // Names of groups of columns may stand above the header. No molecule's cell says "smiles".
+    let names_smiles = |record: &StringRecord| {
+        record.iter().any(|cell| cell.trim().eq_ignore_ascii_case("smiles"))
+    };
+    if first.get(position + 1).is_some_and(|(_, below)| names_smiles(below)) {
+        return position + 1;
+    }
     let above = || rows().take_while(|&(at, _)| at < position);
     let is_data = wide.iter().skip(1).all(|cell| parse_cell(cell.trim()).is_some());
     above()

@@ -131,6 +131,11 @@ mod tests {
     }
 
     #[test]
+    fn names_of_groups_above_the_header_are_a_title() {
+        assert_eq!(cells("Details,,Values\nid,SMILES,y\na,C,1\n"), cells("id,SMILES,y\na,C,1\n"));
+    }
+
+    #[test]
     fn a_ragged_row_is_rejected_at_its_line() {
         for text in ["a,b\n1,2\n\n3,4,5\n6,7\n", "a,b\r\n1,2\r\n\r\n3\r\n6,7\r\n"] {
             let sheet = read(text, None).unwrap();
