@@ -56,7 +56,7 @@ impl Kind for Split {
 
 impl Stage for Split {
     fn version(&self) -> u32 {
-        crate::chem::with_perception(1)
+        crate::chem::with_perception(2)
     }
 
     fn reads(&self) -> Reads {

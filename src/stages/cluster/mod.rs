@@ -74,7 +74,7 @@ impl Cluster {
 
 impl Stage for Cluster {
     fn version(&self) -> u32 {
-        crate::chem::with_perception(2)
+        crate::chem::with_perception(3)
     }
 
     fn reads(&self) -> Reads {
